@@ -1,0 +1,47 @@
+# Tests, linters and the formatter.
+
+.PHONY: test unit scenarios lint format
+
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+UNIT_SOURCES := $(sort $(wildcard tests/unit/test_*.c jitmap/tests/test_*.c))
+UNIT_TESTS := $(foreach kind,unit unit-sanitized,$(UNIT_SOURCES:%.c=$(BUILD)/$(kind)/%))
+
+$(BUILD)/obj-sanitized/%.o: % | $(GENERATED)
+	@mkdir -p $(@D)
+	$(COMPILE) $(SANITIZE)
+
+$(BUILD)/obj-sanitized/library.a: \
+        $(call objects,obj-sanitized,$(LIBRARY_SOURCES) $(GENERATED_SOURCES))
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/unit/%: $(BUILD)/obj/%.c.o $(BUILD)/obj/library.a
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(COMMAND_LIBS) -lcmocka -o $@
+
+$(BUILD)/unit-sanitized/%: $(BUILD)/obj-sanitized/%.c.o $(BUILD)/obj-sanitized/library.a
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(COMMAND_LIBS) -lcmocka -o $@
+
+test: unit scenarios ## Run all tests
+
+unit: $(UNIT_TESTS) ## Run the unit tests, plainly and under ASan and UBSan
+	@set -e; for test in $^; do echo $$test; $$test; done
+
+scenarios: all ## Profile real programs; K=words picks tests by name
+	STRATA=$(abspath $(BUILD)/bin/strata) $(PYTHON) -m pytest -q -p no:cacheprovider \
+	    tests/scenarios $(if $(K),-k '$(K)')
+
+OWN_CODE = $(sort $(shell find . -path ./$(BUILD) -prune -o -type f \( $(1) \) -printf '%P\n'))
+C_FILES = $(call OWN_CODE,-name '*.[ch]' -o -name '*.cc')
+TIDY_FLAGS = $(LANGUAGE) $(WARNINGS)
+
+lint: $(addprefix tidy/,$(filter %.c,$(C_FILES))) ## Check the format, and run every linter
+	clang-format --dry-run --Werror $(C_FILES)
+	$(PYTHON) -m flake8
+	shellcheck .ci/run
+
+tidy/%: % | $(GENERATED)
+	clang-tidy --quiet $< -- $(TIDY_FLAGS)
+
+format: ## Format the C code
+	clang-format -i $(C_FILES)

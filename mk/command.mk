@@ -1,0 +1,25 @@
+# The strata command: all code that is not in an agent/ folder.
+
+LIBRARY_SOURCES := $(call sources,profiler jitmap runtimes,\
+    -not -path '*/agent/*' -not -path '*/cli/*' -not -path '*/tests/*')
+CLI_SOURCES := $(call sources,profiler/cli)
+COMMAND_LIBS := -ldw -lelf -liberty -lzstd -lprotobuf-c -ljansson -lm -pthread
+
+SCHEMAS := $(sort $(shell find profiler -name '*.proto'))
+GENERATED_SOURCES := $(SCHEMAS:profiler/%.proto=$(BUILD)/generated/%.pb-c.c)
+GENERATED := $(GENERATED_SOURCES) $(BUILD)/packages-found
+
+$(BUILD)/generated/%.pb-c.c: profiler/%.proto | $(BUILD)/packages-found
+	@mkdir -p $(@D)
+	protoc-c -Iprofiler --c_out=$(BUILD)/generated $<
+
+$(BUILD)/obj/%.o: % | $(GENERATED)
+	@mkdir -p $(@D)
+	$(COMPILE)
+
+$(BUILD)/obj/library.a: $(call objects,obj,$(LIBRARY_SOURCES) $(GENERATED_SOURCES))
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/bin/strata: $(call objects,obj,$(CLI_SOURCES)) $(BUILD)/obj/library.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(COMMAND_LIBS) -o $@

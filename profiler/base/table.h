@@ -1,0 +1,30 @@
+/* The command's hash table, from byte strings to 64-bit values. `struct table names = {0};` is an
+ * empty one. It copies its keys. A struct used as a key must have no padding. */
+#pragma once
+
+#include "base/array.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct table_entry {
+    size_t key_offset;
+    uint32_t key_size, hash;
+    uint64_t value;
+};
+
+struct table {
+    ARRAY(struct table_entry) entries; /* in order of insertion */
+    ARRAY(char) keys;
+    uint32_t *slots; /* 1 + an index into entries, or 0 */
+    size_t slot_count;
+};
+
+/* The key's value, or NULL. The pointer lasts until the next insertion. */
+uint64_t *table_find(const struct table *table, const void *key, size_t key_size);
+
+/* The key's value, which starts as 0 if the key is new. The pointer lasts as above. */
+uint64_t *table_insert(struct table *table, const void *key, size_t key_size);
+
+/* Leaves the table empty and usable. Suits CLEANUP. */
+void table_free(struct table *table);

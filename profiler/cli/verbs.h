@@ -1,0 +1,5 @@
+/* The verbs of the command line. Each takes the arguments from its own name on, and returns
+ * strata's exit status. */
+#pragma once
+
+int verb_record(int argc, char **argv);

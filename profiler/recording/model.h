@@ -1,0 +1,91 @@
+/* What a recording holds, as plain data, for those who write one and those who read one.
+ *
+ * Things refer to each other by id. Ids count from 1 within each kind, and 0 means "none". A string
+ * is never NULL once read; a writer may pass NULL for "". */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Where a frame's code comes from. */
+enum layer {
+    LAYER_NATIVE,
+    LAYER_KERNEL,
+    LAYER_JIT,
+    LAYER_JAVA,
+    LAYER_OCTAVE,
+    LAYER_D,
+    LAYER_COUNT
+};
+
+/* The run as a whole. */
+struct run {
+    const char *const *arguments; /* the command */
+    size_t argument_count;
+    const char *directory;
+    uint64_t started_unix_ns;
+    uint32_t frequency; /* samples a second of a thread's CPU time */
+};
+
+/* An ELF file that some process had loaded, sampled or not. */
+struct object {
+    const char *path;
+    const char *build_id; /* in hexadecimal */
+};
+
+struct function {
+    const char *name;      /* as its author wrote it */
+    const char *signature; /* in full, with parameters, where that says more */
+    uint32_t object;
+    uint32_t file, line; /* where it is defined */
+    enum layer layer;
+};
+
+enum frame_flag {
+    FRAME_INLINED = 1,  /* into the frame before it */
+    FRAME_PLUMBING = 2, /* a runtime's dispatch code, hidden unless asked for */
+    FRAME_FAILURE = 4,  /* stands for what went wrong: [unwind failed: ...], [truncated], [lost] */
+};
+
+/* A place in a function. */
+struct frame {
+    uint64_t address; /* as its ELF file counts, or in JIT code; a caller's is inside its call */
+    uint32_t function;
+    uint32_t file, line;
+    uint32_t flags;
+};
+
+enum process_end {
+    PROCESS_END_UNKNOWN,
+    PROCESS_EXITED,   /* `status` is its exit status */
+    PROCESS_KILLED,   /* `status` is the signal */
+    PROCESS_REPLACED, /* by exec */
+    PROCESS_OUTLIVED, /* still running when the command ended */
+};
+
+/* One program in one process: fork starts a new one, and so does exec, under the same pid. */
+struct process {
+    uint32_t pid;
+    uint32_t parent;  /* the process that forked it or, with the same pid, that it replaced */
+    const char *name; /* the file name that it was started by */
+    const char *const *arguments;
+    size_t argument_count;
+    uint64_t start_ns, end_ns; /* since the run began */
+    enum process_end end;
+    int status;
+    const char *not_entered; /* why it has no samples, such as "it is statically linked" */
+};
+
+struct thread {
+    uint32_t process;
+    uint32_t tid;
+    const char *name;
+};
+
+struct sample {
+    uint64_t time_ns; /* since the run began; samples are nearly, not strictly, in order */
+    uint32_t thread;
+    uint32_t stack;
+    uint32_t weight_us; /* the CPU time that it stands for */
+};

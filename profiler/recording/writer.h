@@ -1,0 +1,38 @@
+/* Writes a recording as the run goes. Everything is copied at the call, and goes to the file at the
+ * next flush. Equal files, objects, functions, frames and stacks get equal ids. */
+#pragma once
+
+#include "base/error.h"
+#include "recording/model.h"
+
+struct writer;
+
+/* Takes the descriptor. `path` is for messages. */
+struct writer *writer_open(int descriptor, const char *path, const struct run *run);
+
+uint32_t writer_file(struct writer *writer, const char *path); /* 0 for NULL or "" */
+uint32_t writer_object(struct writer *writer, const struct object *object);
+uint32_t writer_function(struct writer *writer, const struct function *function);
+uint32_t writer_frame(struct writer *writer, const struct frame *frame);
+
+/* The stack that has `frame` called from the stack `caller`, or as its root if that is 0. */
+uint32_t writer_stack(struct writer *writer, uint32_t caller, uint32_t frame);
+
+/* Adds one if `id` is 0, and otherwise replaces what is known of it. Returns its id. */
+uint32_t writer_process(struct writer *writer, uint32_t id, const struct process *process);
+uint32_t writer_thread(struct writer *writer, uint32_t id, const struct thread *thread);
+
+void writer_sample(struct writer *writer, const struct sample *sample);
+
+/* Counts samples that were taken and could not be kept. Their time is in a sample of [lost]. */
+void writer_lost(struct writer *writer, uint64_t count);
+
+/* A sentence that every reader shows as a warning. A repeated one is kept once. */
+void writer_note(struct writer *writer, const char *text);
+
+/* Appends all that is new. After a failure, the file stays readable up to the last good flush, and
+ * the writer goes on handing out ids but writes no more, and returns no second error. */
+struct error *writer_flush(struct writer *writer);
+
+/* Flushes, marks the recording as whole and frees the writer. */
+struct error *writer_close(struct writer *writer, uint64_t duration_ns);

@@ -1,0 +1,15 @@
+/* From a C, C++, Fortran or Rust symbol to the name that its author wrote. */
+#pragma once
+
+#include "symbols/object_file.h"
+
+/* Both are allocated, and the signature is NULL where it would say no more than the name. */
+struct function_name {
+    char *name;      /* mine::descend<long> */
+    char *signature; /* long mine::descend<long>(long) */
+};
+
+/* A compiler's clone (.cold, .part.0, .isra.0) gets the name of its original. */
+struct function_name names_of_place(const struct code_place *place);
+
+void names_free(struct function_name *name); /* suits CLEANUP */
