@@ -3,6 +3,8 @@
 
 #include "symbols/object_file.h"
 
+#include <stdbool.h>
+
 /* Both are allocated, and the signature is NULL where it would say no more than the name. */
 struct function_name {
     char *name;      /* mine::descend<long> */
@@ -13,3 +15,9 @@ struct function_name {
 struct function_name names_of_place(const struct code_place *place);
 
 void names_free(struct function_name *name); /* suits CLEANUP */
+
+/* Whether a symbol is in the mangling of C++, Rust or D. */
+bool names_is_mangled(const char *symbol);
+
+/* The length of a symbol without what compilers append to their clones. */
+size_t names_original_length(const char *symbol);

@@ -12,7 +12,7 @@ struct object_file;
 /* One level of the answer: a function, and the line that it has reached. Any string can be NULL. */
 struct code_place {
     const char *symbol;      /* mangled; for code without one, `libfoo.so+0x1a40` */
-    const char *source_name; /* from DWARF, with its namespaces and classes */
+    const char *source_name; /* from DWARF, with its scopes, where that beats the symbol */
     int language;            /* a DW_LANG_ value, or 0 */
     const char *definition_file;
     uint32_t definition_line;

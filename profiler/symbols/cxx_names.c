@@ -1,0 +1,203 @@
+/* Every rewrite here shortens the text, so each works in place. */
+#include "symbols/cxx_names.h"
+
+#include "base/memory.h"
+
+#include <ctype.h>
+#include <stdbool.h>
+#include <string.h>
+
+enum { COMFORTABLE_LENGTH = 100, DEEPEST_SHOWN = 4 };
+
+static bool starts_with(const char *text, const char *prefix) {
+    return *text == *prefix && strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* The length of the first of the words that the text starts with, or 0. */
+static size_t match_any(const char *text, const char *const *words) {
+    for (; *words; words++)
+        if (starts_with(text, *words))
+            return strlen(*words);
+    return 0;
+}
+
+static bool is_word_character(char character) {
+    return isalnum((unsigned char)character) || character == '_';
+}
+
+/* Steps over a word or one character, or over an operator whose name looks like a bracket. */
+static size_t token_length(const char *text) {
+    static const char *const operators[] = {"operator()", "operator<=>", "operator<<",
+                                            "operator>>", "operator<",   "operator>",
+                                            "operator->", "->",          NULL};
+    size_t length = match_any(text, operators);
+    if (length)
+        return length;
+    while (is_word_character(text[length]))
+        length++;
+    return length ? length : 1;
+}
+
+/* Given an opening `<` or `(`, the length up to and with its partner; 0 if it has none. */
+static size_t group_length(const char *text) {
+    char open = *text, close = open == '<' ? '>' : ')';
+    size_t depth = 0;
+    for (const char *at = text; *at; at += token_length(at)) {
+        depth += *at == open;
+        if (*at == close && --depth == 0)
+            return at + 1 - text;
+    }
+    return 0;
+}
+
+/* A rule looks at the text at `at`. If it applies, it returns how much to replace, and by what. */
+typedef size_t rule(const char *at, const char **replacement);
+
+static void rewrite(char *text, rule *apply) {
+    char *to = text;
+    for (const char *at = text; *at;) {
+        const char *replacement = "";
+        size_t length = apply(at, &replacement), kept = strlen(replacement);
+        if (!length) {
+            replacement = at;
+            length = kept = token_length(at);
+        }
+        memmove(to, replacement, kept);
+        to += kept;
+        at += length;
+    }
+    *to = '\0';
+}
+
+static size_t replace_from(const char *const (*pairs)[2], size_t count, const char *at,
+                           const char **replacement) {
+    for (size_t i = 0; i < count; i++) {
+        if (starts_with(at, pairs[i][0])) {
+            *replacement = pairs[i][1];
+            return strlen(pairs[i][0]);
+        }
+    }
+    return 0;
+}
+
+static size_t drop_decoration(const char *at, const char **replacement) {
+    static const char *const pairs[][2] = {
+        {"__cxx11::", ""},
+        {"std::__1::", "std::"},
+        {" >", ">"},
+        /* GCC's DWARF, to agree with the demangler. */
+        {"long long unsigned int", "unsigned long long"},
+        {"long unsigned int", "unsigned long"},
+        {"short unsigned int", "unsigned short"},
+        {"long int", "long"},
+        {"short int", "short"},
+    };
+    if (starts_with(at, "[abi:") && strchr(at, ']'))
+        return strchr(at, ']') + 1 - at;
+    return replace_from(pairs, LENGTH(pairs), at, replacement);
+}
+
+/* Drops a template's last arguments if they are the library's usual defaults. A comparison or hash
+ * counts as one only before an allocator, as in a container. */
+static size_t drop_default_arguments(const char *at, const char **replacement) {
+    static const char *const last[] = {", std::allocator<", ", std::char_traits<",
+                                       ", std::default_delete<", NULL};
+    static const char *const earlier[] = {", std::less<", ", std::hash<", ", std::equal_to<", NULL};
+    (void)replacement;
+    for (const char *next = at;;) {
+        size_t last_length = match_any(next, last);
+        size_t length = last_length ? last_length : match_any(next, earlier);
+        size_t arguments = length ? group_length(next + length - 1) : 0;
+        if (!arguments)
+            return 0;
+        next += length - 1 + arguments;
+        if (last_length && *next == '>')
+            return next - at;
+    }
+}
+
+static size_t use_typedefs(const char *at, const char **replacement) {
+    static const char *const pairs[][2] = {
+        {"basic_string<char>", "string"},
+        {"basic_string<wchar_t>", "wstring"},
+        {"basic_string_view<char>", "string_view"},
+        {"basic_ostream<char>", "ostream"},
+        {"basic_istream<char>", "istream"},
+        {"basic_streambuf<char>", "streambuf"},
+        {"basic_stringstream<char>", "stringstream"},
+        {"basic_ostringstream<char>", "ostringstream"},
+        {"basic_istringstream<char>", "istringstream"},
+    };
+    return replace_from(pairs, LENGTH(pairs), at, replacement);
+}
+
+char *cxx_names_plain(const char *name) {
+    char *text = memory_string(name);
+    rewrite(text, drop_decoration);
+    rewrite(text, drop_default_arguments);
+    rewrite(text, use_typedefs);
+    return text;
+}
+
+/* Parameter lists remain where a function is the scope of a name, or the target of a thunk. */
+static size_t drop_parameters(const char *at, const char **replacement) {
+    static const char *const qualifiers[] = {" const", " volatile", " mutable", " &&", " &", NULL};
+    if (starts_with(at, "(anonymous namespace)::"))
+        return strlen("(anonymous namespace)::");
+    if (starts_with(at, "<lambda(")) { /* as GCC's DWARF has it */
+        *replacement = "{lambda}";
+        return group_length(at);
+    }
+    size_t length = *at == '(' ? group_length(at) : 0;
+    if (!length)
+        return 0;
+    for (size_t more; (more = match_any(at + length, qualifiers));)
+        length += more;
+    return !at[length] || at[length] == '#' || starts_with(at + length, "::") ? length : 0;
+}
+
+static size_t drop_lambda_call(const char *at, const char **replacement) {
+    *replacement = "}";
+    return starts_with(at, "}::operator()") ? strlen("}::operator()") : 0;
+}
+
+char *cxx_names_short(const char *name) {
+    CLEANUP(cleanup_free) char *text = cxx_names_plain(name);
+    rewrite(text, drop_parameters);
+    rewrite(text, drop_lambda_call);
+    return cxx_names_fit(text);
+}
+
+/* Elides the argument lists that lie inside `shown` others. Rust's `<T as Trait>` and `<impl T>`
+ * follow no name, and are no arguments. */
+static void elide_arguments(char *text, size_t shown) {
+    static const char elision[] = "<...>";
+    const char *ends[DEEPEST_SHOWN]; /* of the lists that are open */
+    size_t depth = 0;
+    char *to = text;
+    for (const char *at = text; *at;) {
+        while (depth && at >= ends[depth - 1])
+            depth--;
+        bool is_scope = at == text || starts_with(at, "<impl ");
+        size_t list = *at == '<' && !is_scope ? group_length(at) : 0;
+        if (list > strlen(elision) && depth == shown) {
+            to = mempcpy(to, elision, strlen(elision));
+            at += list;
+            continue;
+        }
+        if (list && depth < shown)
+            ends[depth++] = at + list;
+        size_t length = token_length(at);
+        memmove(to, at, length);
+        to += length;
+        at += length;
+    }
+    *to = '\0';
+}
+
+char *cxx_names_fit(const char *name) {
+    char *text = memory_string(name);
+    for (size_t shown = DEEPEST_SHOWN; shown-- && strlen(text) > COMFORTABLE_LENGTH;)
+        elide_arguments(text, shown);
+    return text;
+}

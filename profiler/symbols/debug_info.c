@@ -1,0 +1,230 @@
+/* The file holds units, a unit holds functions, and a function holds the calls that were inlined
+ * into it. Each of these scopes indexes the next level when an address first leads through it.
+ * libdw's own searches need .debug_aranges, which clang leaves out, and walk a whole unit for every
+ * address. */
+#include "symbols/debug_info.h"
+
+#include "base/memory.h"
+#include "base/table.h"
+#include "symbols/dies.h"
+#include "symbols/names.h"
+#include "symbols/source_paths.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { DEEPEST_NESTING = 256 };
+
+struct scope {
+    Dwarf_Die die;
+    bool indexed;
+    struct spans inside; /* values index `scopes` */
+};
+
+struct debug_info {
+    struct image *image;
+    struct symbol_table *symbols;
+    uint64_t bias;
+    struct spans units;
+    ARRAY(struct scope) scopes;
+    struct table entry_points;          /* by origin: where its own code starts */
+    ARRAY(struct code_place) functions; /* with no line reached */
+    struct table function_numbers;      /* by origin: 1 + an index into `functions` */
+    struct source_paths paths;
+};
+
+/* Indexes a DIE by its address ranges. Returns the start of the first, or 0 if it has no code. */
+static uint64_t add_scope(struct debug_info *info, struct spans *index, Dwarf_Die *die) {
+    size_t first = index->all.count;
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+        /* The linker points what it discarded at address 0, where it can overlap real code. */
+        if (start < end && spans_find(&info->image->code, start + info->bias))
+            spans_add(index, start, end, (uint32_t)info->scopes.count);
+    if (index->all.count == first)
+        return 0;
+    array_push(&info->scopes, (struct scope){.die = *die});
+    return index->all.items[first].start;
+}
+
+static bool is_clone(struct debug_info *info, uint64_t entry_point) {
+    const char *name = symbol_table_find(info->symbols, entry_point + info->bias).name;
+    return name[names_original_length(name)] == '.';
+}
+
+static void note_entry_point(struct debug_info *info, Dwarf_Die *function, uint64_t address) {
+    const void *origin = die_origin(function).addr;
+    uint64_t *known = table_insert(&info->entry_points, &origin, sizeof origin);
+    if (!*known || is_clone(info, *known))
+        *known = address;
+}
+
+static void index_functions(struct debug_info *info, struct spans *index, Dwarf_Die *parent,
+                            int depth) {
+    FOR_EACH_CHILD(child, parent) {
+        int tag = dwarf_tag(&child);
+        uint64_t entry_point = tag == DW_TAG_subprogram ? add_scope(info, index, &child) : 0;
+        if (entry_point)
+            note_entry_point(info, &child, entry_point);
+        if ((die_names_a_scope(&child) || tag == DW_TAG_lexical_block) && depth < DEEPEST_NESTING)
+            index_functions(info, index, &child, depth + 1);
+    }
+}
+
+static void index_inlined_calls(struct debug_info *info, struct spans *index, Dwarf_Die *parent,
+                                int depth) {
+    FOR_EACH_CHILD(child, parent) {
+        int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_inlined_subroutine)
+            add_scope(info, index, &child);
+        else if ((tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+                  tag == DW_TAG_catch_block) &&
+                 depth < DEEPEST_NESTING)
+            index_inlined_calls(info, index, &child, depth + 1);
+    }
+}
+
+/* The span of the scope that holds an address, one level inside another, or NULL. */
+static const struct span *step_in(struct debug_info *info, uint32_t scope, uint64_t address) {
+    if (!info->scopes.items[scope].indexed) {
+        Dwarf_Die die = info->scopes.items[scope].die;
+        struct spans inside = {0};
+        int tag = dwarf_tag(&die);
+        if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) {
+            index_inlined_calls(info, &inside, &die, 0);
+        } else {
+            Dwarf_Die contents = die_unit_contents(&die);
+            index_functions(info, &inside, &contents, 0);
+        }
+        spans_sort(&inside);
+        info->scopes.items[scope].inside = inside;
+        info->scopes.items[scope].indexed = true;
+    }
+    return spans_find(&info->scopes.items[scope].inside, address);
+}
+
+struct debug_info *debug_info_open(struct image *image, struct symbol_table *symbols) {
+    uint64_t bias;
+    Dwarf *dwarf = image_dwarf(image, &bias);
+    if (!dwarf)
+        return NULL;
+    struct debug_info *info = memory_zeroed(1, sizeof *info);
+    *info = (struct debug_info){.image = image, .symbols = symbols, .bias = bias};
+    Dwarf_Die die;
+    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+        if (die.addr)
+            add_scope(info, &info->units, &die);
+    spans_sort(&info->units);
+    return info;
+}
+
+void debug_info_close(struct debug_info *info) {
+    if (!info)
+        return;
+    for (size_t i = 0; i < info->scopes.count; i++)
+        spans_free(&info->scopes.items[i].inside);
+    array_free(&info->scopes);
+    spans_free(&info->units);
+    table_free(&info->entry_points);
+    array_free(&info->functions);
+    table_free(&info->function_numbers);
+    source_paths_free(&info->paths);
+    free(info);
+}
+
+/* The symbol of a function's own code, or NULL if it was inlined everywhere. */
+static const char *own_symbol(struct debug_info *info, const void *origin) {
+    const uint64_t *entry_point = table_find(&info->entry_points, &origin, sizeof origin);
+    if (!entry_point)
+        return NULL;
+    struct code_piece piece = symbol_table_find(info->symbols, *entry_point + info->bias);
+    return piece.has_symbol ? piece.name : NULL;
+}
+
+/* DWARF is right where the linker folded equal functions into one. The symbol table knows more
+ * where GCC records no mangled name (internal linkage), and where a library defines `malloc` as an
+ * alias of `__libc_malloc`. */
+static void name_function(struct debug_info *info, Dwarf_Die *origin, struct code_place *function) {
+    const char *linkage_name = die_linkage_name(origin), *name = dwarf_diename(origin);
+    if (linkage_name && names_is_mangled(linkage_name)) {
+        function->symbol = linkage_name;
+        return;
+    }
+    const char *symbol = own_symbol(info, origin->addr);
+    if (symbol && (!name || name[0] == '_' || names_is_mangled(symbol) ||
+                   function->language == DW_LANG_Mips_Assembler)) {
+        function->symbol = symbol;
+        return;
+    }
+    function->symbol = linkage_name ? linkage_name : name;
+    if (name)
+        function->source_name = image_keep(info->image, die_qualified_name(origin));
+}
+
+/* Every copy of a function, inlined, cloned or whole, gets the same answer. */
+static struct code_place describe_function(struct debug_info *info, Dwarf_Die *copy) {
+    Dwarf_Die origin = die_origin(copy);
+    uint64_t *number = table_insert(&info->function_numbers, &origin.addr, sizeof origin.addr);
+    if (!*number) {
+        struct code_place function = {.language = die_language(&origin)};
+        if (!function.language) /* a unit that dwz made */
+            function.language = die_language(copy);
+        name_function(info, &origin, &function);
+        Dwarf_Die definition = die_definition(&origin);
+        function.definition_file = source_paths_of_die(&info->paths, &definition, DW_AT_decl_file);
+        function.definition_line = die_number(&definition, DW_AT_decl_line);
+        array_push(&info->functions, function);
+        *number = info->functions.count;
+    }
+    return info->functions.items[*number - 1];
+}
+
+/* GCC splits a function, inlines the part back, and records a call from the function's heading. */
+static bool is_own_part(Dwarf_Die *call, Dwarf_Die *caller) {
+    Dwarf_Die origin = die_origin(call);
+    return origin.addr == die_origin(caller).addr &&
+           die_number(call, DW_AT_call_line) == die_number(&origin, DW_AT_decl_line) &&
+           die_number(call, DW_AT_call_column) == die_number(&origin, DW_AT_decl_column);
+}
+
+static void find_line(struct debug_info *info, Dwarf_Die *unit, uint64_t address,
+                      struct code_place *place) {
+    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+    int line;
+    if (row && dwarf_lineno(row, &line) == 0) {
+        place->file = source_paths_resolve(&info->paths, unit, dwarf_linesrc(row, NULL, NULL));
+        place->line = (uint32_t)line;
+    }
+}
+
+size_t debug_info_lookup(struct debug_info *info, uint64_t address, struct code_place *places,
+                         size_t limit) {
+    address -= info->bias;
+    const struct span *span = spans_find(&info->units, address);
+    if (!span)
+        return 1;
+    Dwarf_Die unit = info->scopes.items[span->value].die, outer = unit;
+    places[0].language = die_language(&unit);
+
+    size_t count = 0;
+    while ((span = step_in(info, span->value, address))) {
+        Dwarf_Die die = info->scopes.items[span->value].die;
+        if (count && is_own_part(&die, &outer))
+            continue;
+        if (count) {
+            places[count - 1].file = source_paths_of_die(&info->paths, &die, DW_AT_call_file);
+            places[count - 1].line = die_number(&die, DW_AT_call_line);
+        }
+        if (count == limit)
+            return count;
+        struct code_place function = describe_function(info, &die);
+        if (!function.symbol && count == 0)
+            function.symbol = places[0].symbol;
+        places[count++] = function;
+        outer = die;
+    }
+    count = count ? count : 1;
+    find_line(info, &unit, address, &places[count - 1]);
+    return count;
+}

@@ -1,0 +1,38 @@
+/* An open ELF file, for the rest of symbols/: its bytes by address, and the debug files that belong
+ * to it. libdwfl does the searching, and relocates an object that is not linked yet. */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/error.h"
+#include "symbols/spans.h"
+
+#include <elfutils/libdwfl.h>
+
+struct image {
+    char *path;
+    char *build_id; /* in hexadecimal, or "" */
+    Dwfl *session;
+    Dwfl_Module *module;
+    Elf *elf;
+    GElf_Ehdr header;
+    struct spans code;          /* the executable sections */
+    const char *debug_rejected; /* why debug information that was found is not used, or NULL */
+    ARRAY(char *) strings;
+};
+
+/* Takes the descriptor. The image needs closing also after a failure. */
+struct error *image_open(struct image *image, int descriptor, const char *path);
+void image_close(struct image *image);
+
+/* Takes an allocated string, and frees it with the image. */
+const char *image_keep(struct image *image, char *string);
+
+/* The bytes from an address to the end of its section or segment; none if the file has none. */
+struct cursor image_bytes(const struct image *image, uint64_t address);
+
+/* Fills in the section's header, and returns its name, or "". */
+const char *image_section(const struct image *image, Elf_Scn *section, GElf_Shdr *header);
+
+/* The DWARF in the file or in a debug file that provably matches it, or NULL. Adding `bias` to one
+ * of its addresses gives the image's. This may wait for a debuginfod server. */
+Dwarf *image_dwarf(struct image *image, uint64_t *bias);

@@ -1,0 +1,169 @@
+#include "symbols/symbol_table.h"
+
+#include "base/memory.h"
+#include "base/table.h"
+#include "symbols/names.h"
+#include "symbols/plt.h"
+#include "symbols/unwind_entries.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct symbol {
+    const char *name;
+    uint8_t binding;
+};
+
+struct symbol_table {
+    struct image *image;
+    ARRAY(struct symbol) symbols;
+    struct spans functions; /* symbols with a size; values index `symbols` */
+    struct spans labels;    /* symbols without, as assemblers leave them */
+
+    /* Read for the first address that no function holds. */
+    bool knows_the_rest;
+    struct plt plt;
+    struct spans stubs; /* values index `plt` */
+    struct spans unwind_entries;
+    struct table made_names; /* by the start of their piece */
+};
+
+static bool ends_with(const char *text, const char *end) {
+    size_t length = strlen(text), end_length = strlen(end);
+    return length >= end_length && strcmp(text + length - end_length, end) == 0;
+}
+
+static void add_symbol(struct symbol_table *table, const char *name, const GElf_Sym *symbol,
+                       uint64_t address) {
+    int type = GELF_ST_TYPE(symbol->st_info);
+    if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
+        symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS ||
+        !spans_find(&table->image->code, address) || !*name)
+        return;
+    /* mold names its stubs, but they should read the same whatever the linker. */
+    if (!symbol->st_size && (ends_with(name, "$plt") || ends_with(name, "$pltgot")))
+        return;
+    spans_add(symbol->st_size ? &table->functions : &table->labels, address,
+              address + symbol->st_size, (uint32_t)table->symbols.count);
+    array_push(&table->symbols, (struct symbol){name, GELF_ST_BIND(symbol->st_info)});
+}
+
+struct symbol_table *symbol_table_read(struct image *image) {
+    struct symbol_table *table = memory_zeroed(1, sizeof *table);
+    table->image = image;
+    int count = dwfl_module_getsymtab(image->module);
+    for (int i = 1; i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr address;
+        const char *name =
+            dwfl_module_getsym_info(image->module, i, &symbol, &address, NULL, NULL, NULL);
+        if (name)
+            add_symbol(table, name, &symbol, address);
+    }
+    spans_sort(&table->functions);
+    spans_sort(&table->labels);
+    return table;
+}
+
+void symbol_table_free(struct symbol_table *table) {
+    if (!table)
+        return;
+    array_free(&table->symbols);
+    spans_free(&table->functions);
+    spans_free(&table->labels);
+    array_free(&table->plt.entries);
+    spans_free(&table->stubs);
+    spans_free(&table->unwind_entries);
+    table_free(&table->made_names);
+    free(table);
+}
+
+/* Orders the aliases of one function: the one that programs call it by is the least obscure. */
+static uint64_t obscurity(const struct symbol *symbol) {
+    size_t length = strcspn(symbol->name, "@");
+    const bool flaws[] = {
+        names_original_length(symbol->name) < length,
+        symbol->name[0] == '_' && symbol->name[1] == '_',
+        symbol->binding == STB_LOCAL,
+        symbol->name[0] == '_',
+        symbol->name[length] == '@' && symbol->name[length + 1] != '@', /* a retired version */
+        symbol->binding == STB_WEAK,
+    };
+    uint64_t rank = 0;
+    for (size_t i = 0; i < LENGTH(flaws); i++)
+        rank = rank << 1 | flaws[i];
+    return rank << 32 | length;
+}
+
+/* The name of the symbols in `spans` that start exactly there, or NULL. */
+static const char *name_at(struct symbol_table *table, const struct spans *spans, uint64_t start) {
+    struct symbol *best = NULL;
+    for (size_t i = spans_rank(spans, start); i-- && spans->all.items[i].start == start;) {
+        struct symbol *alias = &table->symbols.items[spans->all.items[i].value];
+        if (!best || obscurity(alias) <= obscurity(best))
+            best = alias;
+    }
+    if (!best)
+        return NULL;
+    const char *version = strchr(best->name, '@');
+    if (version && version > best->name)
+        best->name = image_keep(table->image, memory_copy(best->name, version - best->name));
+    return best->name;
+}
+
+static void read_the_rest(struct symbol_table *table) {
+    table->knows_the_rest = true;
+    table->plt = plt_read(table->image);
+    for (size_t i = 0; i < table->plt.entries.count; i++) {
+        const struct plt_entry *stub = &table->plt.entries.items[i];
+        spans_add(&table->stubs, stub->start, stub->end, (uint32_t)i);
+    }
+    spans_sort(&table->stubs);
+    unwind_entries_read(table->image, &table->unwind_entries);
+    spans_sort(&table->unwind_entries);
+}
+
+/* A piece that is named `target@plt`, or by its offset if there is no target. */
+static struct code_piece made_up(struct symbol_table *table, struct span span, const char *target) {
+    uint64_t *name = table_insert(&table->made_names, &span.start, sizeof span.start);
+    if (!*name)
+        *name = (uintptr_t)image_keep(
+            table->image,
+            target ? memory_format("%s@plt", target)
+                   : memory_format("%s+0x%" PRIx64, basename(table->image->path), span.start));
+    return (struct code_piece){span.start, span.end, (const char *)*name, target != NULL};
+}
+
+/* The stretch around an address that no symbol's size and no unwind entry accounts for. */
+static struct span find_gap(const struct symbol_table *table, uint64_t address) {
+    const struct span *section = spans_find(&table->image->code, address);
+    if (!section)
+        return (struct span){.start = address, .end = address + 1};
+    struct span gap = *section;
+    spans_narrow(&table->functions, address, &gap);
+    spans_narrow(&table->stubs, address, &gap);
+    spans_narrow(&table->unwind_entries, address, &gap);
+    spans_narrow(&table->labels, address, &gap);
+    return gap;
+}
+
+struct code_piece symbol_table_find(struct symbol_table *table, uint64_t address) {
+    const struct span *span = spans_find(&table->functions, address);
+    if (span)
+        return (struct code_piece){span->start, span->end,
+                                   name_at(table, &table->functions, span->start), true};
+    if (!table->knows_the_rest)
+        read_the_rest(table);
+    if ((span = spans_find(&table->stubs, address))) {
+        const struct plt_entry *stub = &table->plt.entries.items[span->value];
+        return made_up(table, *span,
+                       stub->symbol ? stub->symbol
+                                    : name_at(table, &table->functions, stub->resolver));
+    }
+    span = spans_find(&table->unwind_entries, address);
+    struct span extent = span ? *span : find_gap(table, address);
+    const char *label = name_at(table, &table->labels, extent.start);
+    return label ? (struct code_piece){extent.start, extent.end, label, true}
+                 : made_up(table, extent, NULL);
+}

@@ -1,0 +1,7 @@
+/* The entries of .eh_frame, which mark out the functions of a file that was stripped of names. */
+#pragma once
+
+#include "symbols/image.h"
+
+/* Adds a span for each, unsorted. */
+void unwind_entries_read(const struct image *image, struct spans *entries);
