@@ -6,11 +6,14 @@
 
 enum { STATUS_OWN_FAILURE = 125 };
 
+void memory_exhausted(void) {
+    fputs("strata: out of memory\n", stderr);
+    _exit(STATUS_OWN_FAILURE);
+}
+
 static void *checked(void *block) {
-    if (!block) {
-        fputs("strata: out of memory\n", stderr);
-        _exit(STATUS_OWN_FAILURE);
-    }
+    if (!block)
+        memory_exhausted();
     return block;
 }
 

@@ -19,6 +19,9 @@ char *memory_string(const char *text);
 char *memory_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 char *memory_vformat(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
 
+/* For when a library runs out of memory. */
+_Noreturn void memory_exhausted(void);
+
 /* For CLEANUP: of a pointer to allocated memory, a descriptor or -1, and a stream or NULL. */
 void cleanup_free(void *pointer_address);
 void cleanup_close(const int *descriptor);

@@ -1,0 +1,258 @@
+#include "recording/reader.h"
+
+#include "base/memory.h"
+#include "recording/container.h"
+#include "recording/recording.pb-c.h"
+
+#include <stdlib.h>
+
+/* A century. Later times are damage, and sums of earlier ones cannot overflow. */
+#define TIME_LIMIT_US (INT64_C(100) * 365 * 24 * 3600 * 1000000)
+
+/* The functions that take a part of a chunk return what is wrong with it, or NULL. */
+typedef const char *fault;
+
+static void *own(struct recording *recording, void *block) {
+    array_push(&recording->owned, block);
+    return block;
+}
+
+static const char *take_text(struct recording *recording, ProtobufCBinaryData text) {
+    return text.len ? own(recording, memory_copy(text.data, text.len)) : "";
+}
+
+static const char *const *take_texts(struct recording *recording, const ProtobufCBinaryData *texts,
+                                     size_t count) {
+    const char **copies = own(recording, memory_zeroed(count, sizeof *copies));
+    for (size_t i = 0; i < count; i++)
+        copies[i] = take_text(recording, texts[i]);
+    return copies;
+}
+
+static bool names_one_of(uint32_t id, size_t count) {
+    return id > 0 && id < count;
+}
+
+static void extend_to(struct recording *recording, uint64_t time_ns) {
+    if (time_ns > recording->duration_ns)
+        recording->duration_ns = time_ns;
+}
+
+static fault take_run(struct recording *recording, const Pb__Chunk *chunk) {
+    const Pb__Run *run = chunk->run;
+    if (run)
+        recording->run = (struct run){
+            .arguments = take_texts(recording, run->arguments, run->n_arguments),
+            .argument_count = run->n_arguments,
+            .directory = take_text(recording, run->directory),
+            .started_unix_ns = run->started_unix_ns,
+            .frequency = run->frequency,
+        };
+    if (chunk->lost)
+        recording->lost = chunk->lost;
+    for (size_t i = 0; i < chunk->n_notes; i++)
+        array_push(&recording->notes, take_text(recording, chunk->notes[i]));
+    if (chunk->end) {
+        if (chunk->end->duration_ns / 1000 > TIME_LIMIT_US)
+            return "it lasts more than a century";
+        extend_to(recording, chunk->end->duration_ns);
+        recording->state = RECORDING_WHOLE;
+    }
+    return recording->run.directory ? NULL : "it does not begin with its command";
+}
+
+static fault take_paths(struct recording *recording, const Pb__Chunk *chunk) {
+    for (size_t i = 0; i < chunk->n_files; i++)
+        array_push(&recording->files, take_text(recording, chunk->files[i]));
+    for (size_t i = 0; i < chunk->n_objects; i++)
+        array_push(&recording->objects,
+                   (struct object){take_text(recording, chunk->objects[i]->path),
+                                   take_text(recording, chunk->objects[i]->build_id)});
+    return NULL;
+}
+
+static fault take_functions(struct recording *recording, const Pb__Chunk *chunk) {
+    for (size_t i = 0; i < chunk->n_functions; i++) {
+        const Pb__Function *function = chunk->functions[i];
+        if (function->object >= recording->objects.count ||
+            function->file >= recording->files.count)
+            return "a function lies in an unknown file";
+        uint32_t layer = function->layer;
+        array_push(&recording->functions,
+                   (struct function){
+                       .name = function->name.len ? take_text(recording, function->name) : "?",
+                       .signature = take_text(recording, function->signature),
+                       .object = function->object,
+                       .file = function->file,
+                       .line = function->line,
+                       .layer = layer < LAYER_COUNT ? layer : LAYER_NATIVE,
+                   });
+    }
+    return NULL;
+}
+
+static fault take_frames(struct recording *recording, const Pb__Chunk *chunk) {
+    for (size_t i = 0; i < chunk->n_frames; i++) {
+        const Pb__Frame *frame = chunk->frames[i];
+        if (!names_one_of(frame->function, recording->functions.count) ||
+            frame->file >= recording->files.count)
+            return "a frame lies in an unknown function or file";
+        array_push(&recording->frames, (struct frame){frame->address, frame->function, frame->file,
+                                                      frame->line, frame->flags});
+    }
+    return NULL;
+}
+
+static fault take_stacks(struct recording *recording, const Pb__Chunk *chunk) {
+    const Pb__Stacks *stacks = chunk->stacks;
+    if (!stacks)
+        return NULL;
+    if (stacks->n_caller_distance != stacks->n_frame)
+        return "the columns of its stacks differ in length";
+    for (size_t i = 0; i < stacks->n_frame; i++) {
+        uint32_t id = (uint32_t)recording->stacks.count, distance = stacks->caller_distance[i];
+        if (distance == 0 || distance > id ||
+            !names_one_of(stacks->frame[i], recording->frames.count))
+            return "a stack has an unknown caller or frame";
+        array_push(&recording->stacks, (struct stack){id - distance, stacks->frame[i]});
+    }
+    return NULL;
+}
+
+static fault take_processes(struct recording *recording, const Pb__Chunk *chunk) {
+    for (size_t i = 0; i < chunk->n_processes; i++) {
+        const Pb__Process *process = chunk->processes[i];
+        if (process->id == recording->processes.count)
+            array_push(&recording->processes, recording->processes.items[0]);
+        if (!names_one_of(process->id, recording->processes.count) ||
+            process->parent >= recording->processes.count)
+            return "a process has an unknown id or parent";
+        uint32_t end = process->end;
+        recording->processes.items[process->id] = (struct process){
+            .pid = process->pid,
+            .parent = process->parent,
+            .name = process->name.len ? take_text(recording, process->name) : "?",
+            .arguments = take_texts(recording, process->arguments, process->n_arguments),
+            .argument_count = process->n_arguments,
+            .start_ns = process->start_ns,
+            .end_ns = process->end_ns,
+            .end = end <= PROCESS_OUTLIVED ? end : PROCESS_END_UNKNOWN,
+            .status = process->status,
+            .not_entered = take_text(recording, process->not_entered),
+        };
+    }
+    return NULL;
+}
+
+static fault take_threads(struct recording *recording, const Pb__Chunk *chunk) {
+    for (size_t i = 0; i < chunk->n_threads; i++) {
+        const Pb__Thread *thread = chunk->threads[i];
+        if (thread->id == recording->threads.count)
+            array_push(&recording->threads, recording->threads.items[0]);
+        if (!names_one_of(thread->id, recording->threads.count) ||
+            !names_one_of(thread->process, recording->processes.count))
+            return "a thread has an unknown id or process";
+        recording->threads.items[thread->id] =
+            (struct thread){thread->process, thread->tid, take_text(recording, thread->name)};
+    }
+    return NULL;
+}
+
+static fault take_samples(struct recording *recording, const Pb__Chunk *chunk) {
+    const Pb__Samples *samples = chunk->samples;
+    if (!samples)
+        return NULL;
+    size_t count = samples->n_time_step_us;
+    if (samples->n_thread != count || samples->n_stack != count || samples->n_weight_us != count)
+        return "the columns of its samples differ in length";
+    for (size_t i = 0; i < count; i++) {
+        int64_t last_us = (int64_t)recording->samples.last_time_us, step = samples->time_step_us[i];
+        if (step < -last_us || step > TIME_LIMIT_US - last_us)
+            return "a sample lies outside the run";
+        struct sample sample = {(uint64_t)(last_us + step) * 1000, samples->thread[i],
+                                samples->stack[i], samples->weight_us[i]};
+        if (!names_one_of(sample.thread, recording->threads.count) ||
+            !names_one_of(sample.stack, recording->stacks.count))
+            return "a sample has an unknown thread or stack";
+        sample_log_add(&recording->samples, &sample);
+        extend_to(recording, sample.time_ns);
+    }
+    return NULL;
+}
+
+/* In an order in which each refers only to what is already there. */
+static fault (*const takers[])(struct recording *, const Pb__Chunk *) = {
+    take_run,    take_paths,     take_functions, take_frames,
+    take_stacks, take_processes, take_threads,   take_samples,
+};
+
+static fault take_chunk(struct recording *recording, const byte_array *bytes) {
+    Pb__Chunk *chunk = pb__chunk__unpack(NULL, bytes->count, bytes->items);
+    if (!chunk)
+        return "a chunk cannot be decoded";
+    fault found = NULL;
+    for (size_t i = 0; i < LENGTH(takers) && !found; i++)
+        found = takers[i](recording, chunk);
+    pb__chunk__free_unpacked(chunk, NULL);
+    return found;
+}
+
+static void add_blanks(struct recording *recording) {
+    array_push(&recording->files, "");
+    array_push(&recording->objects, (struct object){"", ""});
+    array_push(&recording->functions, (struct function){.name = "", .signature = ""});
+    array_push(&recording->frames, (struct frame){0});
+    array_push(&recording->stacks, (struct stack){0});
+    array_push(&recording->processes, (struct process){.name = "", .not_entered = ""});
+    array_push(&recording->threads, (struct thread){.name = ""});
+}
+
+static struct error *take_chunks(struct recording *recording, struct cursor body) {
+    CLEANUP(array_free) byte_array chunk = {0};
+    uint64_t expanded = 0;
+    while (body.left) {
+        enum chunk_state state = container_next_chunk(&body, &chunk);
+        if (state != CHUNK_WHOLE) {
+            bool cut = state == CHUNK_CUT && recording->state != RECORDING_WHOLE;
+            recording->state = cut ? RECORDING_CUT : RECORDING_DAMAGED;
+            break;
+        }
+        expanded += chunk.count;
+        if (expanded > RECORDING_SIZE_LIMIT)
+            return error_new("%s expands to more than the limit of %d GiB.\n"
+                             "Record a shorter run, or at a lower rate with -F.",
+                             recording->path, (int)(RECORDING_SIZE_LIMIT >> 30));
+        fault found = recording->state == RECORDING_WHOLE ? "it goes on after its end"
+                                                          : take_chunk(recording, &chunk);
+        if (found)
+            return error_new("%s is damaged: %s. Record again.", recording->path, found);
+    }
+    return NULL;
+}
+
+struct error *recording_read(const char *path, struct recording *recording) {
+    *recording = (struct recording){.state = RECORDING_CUT};
+    recording->path = own(recording, memory_string(path));
+    add_blanks(recording);
+
+    CLEANUP(array_free) byte_array body = {0};
+    struct error *error =
+        container_read(path, &body)
+            ?: take_chunks(recording, (struct cursor){.at = body.items, .left = body.count});
+    if (!error && !recording->run.directory)
+        return error_new("%s is %s before its first sample. Record again.", path,
+                         recording->state == RECORDING_CUT ? "cut short" : "damaged");
+    return error;
+}
+
+void recording_free(struct recording *recording) {
+    for (size_t i = 0; i < recording->owned.count; i++)
+        free(recording->owned.items[i]);
+    void *arrays[] = {&recording->owned,        &recording->notes,     &recording->files,
+                      &recording->objects,      &recording->functions, &recording->frames,
+                      &recording->stacks,       &recording->processes, &recording->threads,
+                      &recording->samples.bytes};
+    for (size_t i = 0; i < LENGTH(arrays); i++)
+        array_free(arrays[i]);
+    *recording = (struct recording){0};
+}

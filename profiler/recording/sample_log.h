@@ -1,0 +1,24 @@
+/* Samples in memory, at about seven bytes each. They are added in order and read in order. */
+#pragma once
+
+#include "base/array.h"
+#include "recording/model.h"
+
+struct sample_log {
+    ARRAY(uint8_t) bytes;
+    uint64_t count;
+    uint64_t last_time_us;
+};
+
+/* Where a reader is. Zeroed, it is at the start. */
+struct sample_position {
+    size_t offset;
+    uint64_t time_us;
+};
+
+/* Keeps the time to the microsecond. */
+void sample_log_add(struct sample_log *log, const struct sample *sample);
+
+/* Returns false at the end. */
+bool sample_log_next(const struct sample_log *log, struct sample_position *position,
+                     struct sample *sample);

@@ -1,0 +1,326 @@
+/* Protobuf messages merge when they are concatenated. So each definition is packed at once, as a
+ * Chunk of its own, onto the end of the open chunk, and the writer keeps none of its caller's text.
+ * Only stacks and samples wait, in columns. */
+#include "recording/writer.h"
+
+#include "base/memory.h"
+#include "base/table.h"
+#include "recording/container.h"
+#include "recording/recording.pb-c.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A chunk is sealed early at either size, which keeps it far below CONTAINER_CHUNK_LIMIT. */
+enum { SEAL_AT_BYTES = 1 << 20, SEAL_AT_ROWS = 1 << 16 };
+
+/* Longer text, and arguments past this many bytes, are cut off. */
+enum { TEXT_LIMIT = 1 << 17, ARGUMENTS_LIMIT = 1 << 20 };
+
+struct writer {
+    int descriptor;
+    char *path;
+    bool failed;
+    byte_array chunk;  /* open */
+    byte_array sealed; /* waiting for the next flush */
+
+    struct table files, objects, functions, frames, stacks, notes; /* to their ids */
+    uint32_t process_count, thread_count;
+
+    ARRAY(uint32_t) stack_distances, stack_frames;
+    ARRAY(int64_t) sample_steps;
+    ARRAY(uint32_t) sample_threads, sample_stacks, sample_weights;
+    int64_t last_time_us;
+    uint64_t lost, lost_sealed;
+};
+
+typedef ARRAY(ProtobufCBinaryData) text_array;
+
+static ProtobufCBinaryData text_of(const char *text) {
+    return (ProtobufCBinaryData){text ? strnlen(text, TEXT_LIMIT) : 0, (uint8_t *)(text ?: "")};
+}
+
+static text_array texts_of(const char *const *arguments, size_t count) {
+    text_array texts = {0};
+    for (size_t i = 0, size = 0; i < count && size < ARGUMENTS_LIMIT; i++) {
+        array_push(&texts, text_of(arguments[i]));
+        size += texts.items[i].len + 1;
+    }
+    return texts;
+}
+
+static void pack(byte_array *output, const ProtobufCMessage *message) {
+    array_reserve(output, protobuf_c_message_get_packed_size(message));
+    output->count += protobuf_c_message_pack(message, output->items + output->count);
+}
+
+static void pack_columns(struct writer *writer) {
+    Pb__Stacks stacks = PB__STACKS__INIT;
+    stacks.n_caller_distance = stacks.n_frame = writer->stack_frames.count;
+    stacks.caller_distance = writer->stack_distances.items;
+    stacks.frame = writer->stack_frames.items;
+
+    Pb__Samples samples = PB__SAMPLES__INIT;
+    samples.n_time_step_us = samples.n_thread = samples.n_stack = samples.n_weight_us =
+        writer->sample_steps.count;
+    samples.time_step_us = writer->sample_steps.items;
+    samples.thread = writer->sample_threads.items;
+    samples.stack = writer->sample_stacks.items;
+    samples.weight_us = writer->sample_weights.items;
+
+    Pb__Chunk chunk = PB__CHUNK__INIT;
+    chunk.stacks = stacks.n_frame ? &stacks : NULL;
+    chunk.samples = samples.n_stack ? &samples : NULL;
+    chunk.lost = writer->lost > writer->lost_sealed ? writer->lost : 0;
+    pack(&writer->chunk, &chunk.base);
+
+    writer->lost_sealed = writer->lost;
+    writer->stack_distances.count = writer->stack_frames.count = 0;
+    writer->sample_steps.count = writer->sample_threads.count = 0;
+    writer->sample_stacks.count = writer->sample_weights.count = 0;
+}
+
+static void seal(struct writer *writer) {
+    pack_columns(writer);
+    if (writer->chunk.count && !writer->failed)
+        container_put_chunk(&writer->sealed, writer->chunk.items, writer->chunk.count);
+    writer->chunk.count = 0;
+}
+
+static void append(struct writer *writer, const Pb__Chunk *piece) {
+    pack(&writer->chunk, &piece->base);
+    if (writer->chunk.count >= SEAL_AT_BYTES)
+        seal(writer);
+}
+
+/* Finds the key's id, or gives it the next one. Returns whether it is new. */
+static inline bool intern(struct table *ids, const void *key, size_t size, uint32_t *id) {
+    uint64_t *known = table_insert(ids, key, size);
+    bool is_new = !*known;
+    if (is_new)
+        *known = ids->entries.count;
+    *id = (uint32_t)*known;
+    return is_new;
+}
+
+static bool intern_message(struct table *ids, const ProtobufCMessage *message, uint32_t *id) {
+    CLEANUP(array_free) byte_array key = {0};
+    pack(&key, message);
+    return intern(ids, key.items, key.count, id);
+}
+
+struct writer *writer_open(int descriptor, const char *path, const struct run *run) {
+    struct writer *writer = memory_zeroed(1, sizeof *writer);
+    writer->descriptor = descriptor;
+    writer->path = memory_string(path);
+    container_put_header(&writer->sealed);
+
+    CLEANUP(array_free) text_array arguments = texts_of(run->arguments, run->argument_count);
+    Pb__Run message = PB__RUN__INIT;
+    message.arguments = arguments.items;
+    message.n_arguments = arguments.count;
+    message.directory = text_of(run->directory);
+    message.started_unix_ns = run->started_unix_ns;
+    message.frequency = run->frequency;
+
+    Pb__Chunk piece = PB__CHUNK__INIT;
+    piece.run = &message;
+    append(writer, &piece);
+    return writer;
+}
+
+uint32_t writer_file(struct writer *writer, const char *path) {
+    ProtobufCBinaryData text = text_of(path);
+    uint32_t id = 0;
+    if (text.len && intern(&writer->files, text.data, text.len, &id)) {
+        Pb__Chunk piece = PB__CHUNK__INIT;
+        piece.files = &text;
+        piece.n_files = 1;
+        append(writer, &piece);
+    }
+    return id;
+}
+
+uint32_t writer_object(struct writer *writer, const struct object *object) {
+    Pb__Object message = PB__OBJECT__INIT, *list = &message;
+    message.path = text_of(object->path);
+    message.build_id = text_of(object->build_id);
+    uint32_t id;
+    if (intern_message(&writer->objects, &message.base, &id)) {
+        Pb__Chunk piece = PB__CHUNK__INIT;
+        piece.objects = &list;
+        piece.n_objects = 1;
+        append(writer, &piece);
+    }
+    return id;
+}
+
+uint32_t writer_function(struct writer *writer, const struct function *function) {
+    Pb__Function message = PB__FUNCTION__INIT, *list = &message;
+    message.name = text_of(function->name);
+    message.signature = text_of(function->signature);
+    message.object = function->object;
+    message.file = function->file;
+    message.line = function->line;
+    message.layer = (Pb__Function__Layer)function->layer;
+
+    /* An inlined copy may lack the signature that the function's own symbol gives. Where the line
+     * of the definition is known, that tells overloads apart instead. */
+    Pb__Function identity = message;
+    if (identity.line)
+        identity.signature = text_of(NULL);
+    uint32_t id;
+    if (intern_message(&writer->functions, &identity.base, &id)) {
+        Pb__Chunk piece = PB__CHUNK__INIT;
+        piece.functions = &list;
+        piece.n_functions = 1;
+        append(writer, &piece);
+    }
+    return id;
+}
+
+uint32_t writer_frame(struct writer *writer, const struct frame *frame) {
+    _Static_assert(sizeof *frame == sizeof(uint64_t) + 4 * sizeof(uint32_t),
+                   "keys have no padding");
+    uint32_t id;
+    if (intern(&writer->frames, frame, sizeof *frame, &id)) {
+        Pb__Frame message = PB__FRAME__INIT, *list = &message;
+        message.function = frame->function;
+        message.address = frame->address;
+        message.file = frame->file;
+        message.line = frame->line;
+        message.flags = frame->flags;
+
+        Pb__Chunk piece = PB__CHUNK__INIT;
+        piece.frames = &list;
+        piece.n_frames = 1;
+        append(writer, &piece);
+    }
+    return id;
+}
+
+uint32_t writer_stack(struct writer *writer, uint32_t caller, uint32_t frame) {
+    uint64_t key = (uint64_t)caller << 32 | frame;
+    uint32_t id;
+    if (intern(&writer->stacks, &key, sizeof key, &id)) {
+        array_push(&writer->stack_distances, id - caller);
+        array_push(&writer->stack_frames, frame);
+        if (writer->stack_frames.count >= SEAL_AT_ROWS)
+            seal(writer);
+    }
+    return id;
+}
+
+uint32_t writer_process(struct writer *writer, uint32_t id, const struct process *process) {
+    CLEANUP(array_free)
+    text_array arguments = texts_of(process->arguments, process->argument_count);
+    Pb__Process message = PB__PROCESS__INIT, *list = &message;
+    message.id = id ?: ++writer->process_count;
+    message.pid = process->pid;
+    message.parent = process->parent;
+    message.name = text_of(process->name);
+    message.arguments = arguments.items;
+    message.n_arguments = arguments.count;
+    message.start_ns = process->start_ns;
+    message.end_ns = process->end_ns;
+    message.end = (Pb__Process__End)process->end;
+    message.status = process->status;
+    message.not_entered = text_of(process->not_entered);
+
+    Pb__Chunk piece = PB__CHUNK__INIT;
+    piece.processes = &list;
+    piece.n_processes = 1;
+    append(writer, &piece);
+    return message.id;
+}
+
+uint32_t writer_thread(struct writer *writer, uint32_t id, const struct thread *thread) {
+    Pb__Thread message = PB__THREAD__INIT, *list = &message;
+    message.id = id ?: ++writer->thread_count;
+    message.process = thread->process;
+    message.tid = thread->tid;
+    message.name = text_of(thread->name);
+
+    Pb__Chunk piece = PB__CHUNK__INIT;
+    piece.threads = &list;
+    piece.n_threads = 1;
+    append(writer, &piece);
+    return message.id;
+}
+
+void writer_sample(struct writer *writer, const struct sample *sample) {
+    int64_t time_us = (int64_t)(sample->time_ns / 1000);
+    array_push(&writer->sample_steps, time_us - writer->last_time_us);
+    array_push(&writer->sample_threads, sample->thread);
+    array_push(&writer->sample_stacks, sample->stack);
+    array_push(&writer->sample_weights, sample->weight_us);
+    writer->last_time_us = time_us;
+    if (writer->sample_steps.count >= SEAL_AT_ROWS)
+        seal(writer);
+}
+
+void writer_lost(struct writer *writer, uint64_t count) {
+    writer->lost += count;
+}
+
+void writer_note(struct writer *writer, const char *text) {
+    ProtobufCBinaryData note = text_of(text);
+    uint32_t id;
+    if (note.len && intern(&writer->notes, note.data, note.len, &id)) {
+        Pb__Chunk piece = PB__CHUNK__INIT;
+        piece.notes = &note;
+        piece.n_notes = 1;
+        append(writer, &piece);
+    }
+}
+
+static struct error *give_up(struct writer *writer) {
+    writer->failed = true;
+    return error_new("cannot write %s: %s\n"
+                     "The recording ends here. Make room, or record elsewhere with -o FILE.",
+                     writer->path, strerror(errno));
+}
+
+struct error *writer_flush(struct writer *writer) {
+    seal(writer);
+    struct cursor rest = {.at = writer->sealed.items, .left = writer->sealed.count};
+    writer->sealed.count = 0;
+    while (rest.left) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(writer->descriptor, rest.at, rest.left));
+        if (written < 0)
+            return give_up(writer);
+        cursor_take(&rest, written);
+    }
+    return NULL;
+}
+
+static void writer_free(struct writer *writer) {
+    struct table *tables[] = {&writer->files,  &writer->objects, &writer->functions,
+                              &writer->frames, &writer->stacks,  &writer->notes};
+    for (size_t i = 0; i < LENGTH(tables); i++)
+        table_free(tables[i]);
+    void *arrays[] = {&writer->chunk,         &writer->sealed,        &writer->stack_distances,
+                      &writer->stack_frames,  &writer->sample_steps,  &writer->sample_threads,
+                      &writer->sample_stacks, &writer->sample_weights};
+    for (size_t i = 0; i < LENGTH(arrays); i++)
+        array_free(arrays[i]);
+    free(writer->path);
+    free(writer);
+}
+
+struct error *writer_close(struct writer *writer, uint64_t duration_ns) {
+    seal(writer);
+    Pb__End end = PB__END__INIT;
+    end.duration_ns = duration_ns;
+    Pb__Chunk piece = PB__CHUNK__INIT;
+    piece.end = &end;
+    append(writer, &piece);
+
+    struct error *error = writer_flush(writer);
+    if (close(writer->descriptor) != 0 && !writer->failed)
+        error = give_up(writer); /* a network file system may report a full disk this late */
+    writer_free(writer);
+    return error;
+}
