@@ -16,8 +16,6 @@
  * use grows with the symbol, and its output can double with every few bytes of input. */
 enum { LONGEST_SYMBOL = 8192, LONGEST_DEMANGLED = 1 << 18 };
 
-static const char plt_suffix[] = "@plt";
-
 bool names_is_mangled(const char *symbol) {
     return symbol[0] == '_' && (symbol[1] == 'Z' || (symbol[1] == 'R' && isupper(symbol[2])) ||
                                 (symbol[1] == 'D' && isdigit(symbol[2])));
@@ -100,42 +98,47 @@ static bool name_fortran(const char *symbol, struct function_name *result) {
     return mark != NULL;
 }
 
-static struct function_name name_symbol(const char *symbol) {
-    struct function_name result = {0};
-    CLEANUP(cleanup_free) char *original = memory_copy(symbol, names_original_length(symbol));
+static bool name_anything(const char *symbol, struct function_name *result) {
     /* Rust goes first, because its older mangling is valid C++ too. */
-    if (!name_rust(original, &result) && !name_cxx(original, &result) &&
-        !name_fortran(original, &result))
-        result.name = memory_string(original);
+    if (!name_rust(symbol, result) && !name_cxx(symbol, result) && !name_fortran(symbol, result))
+        result->name = memory_string(symbol);
+    return true;
+}
+
+/* Appends the suffix, and drops a signature that adds nothing. Frees its argument. */
+static struct function_name finish(struct function_name draft, const char *suffix) {
+    bool says_more = draft.signature && strcmp(draft.signature, draft.name) != 0;
+    struct function_name result = {
+        .name = memory_format("%s%s", draft.name, suffix),
+        .signature = says_more ? memory_format("%s%s", draft.signature, suffix) : NULL};
+    names_free(&draft);
     return result;
 }
 
-static struct function_name name_stub(const char *symbol, size_t target_length) {
-    CLEANUP(cleanup_free) char *target_symbol = memory_copy(symbol, target_length);
-    CLEANUP(names_free) struct function_name target = name_symbol(target_symbol);
-    return (struct function_name){
-        .name = memory_format("%s%s", target.name, plt_suffix),
-        .signature = target.signature ? memory_format("%s%s", target.signature, plt_suffix) : NULL};
+bool names_of_symbol(const char *symbol, symbol_namer *namer, struct function_name *name) {
+    const char *suffix = strrchr(symbol, '@');
+    bool is_stub = suffix && strcmp(suffix, "@plt") == 0;
+    size_t length = is_stub ? (size_t)(suffix - symbol) : names_original_length(symbol);
+    CLEANUP(cleanup_free) char *original = memory_copy(symbol, length);
+    struct function_name draft = {0};
+    if (!namer(original, &draft))
+        return false;
+    *name = finish(draft, is_stub ? suffix : "");
+    return true;
+}
+
+static bool name_from_dwarf(const char *source_name, struct function_name *result) {
+    *result = (struct function_name){cxx_names_short(source_name), cxx_names_plain(source_name)};
+    return true;
 }
 
 struct function_name names_of_place(const struct code_place *place) {
-    const char *symbol = place->symbol ? place->symbol : "[unnamed]";
-    const char *suffix = strrchr(symbol, '@');
-    struct function_name result;
-    if (place->source_name) {
-        CLEANUP(cleanup_free)
-        char *original = memory_copy(place->source_name, names_original_length(place->source_name));
-        result = (struct function_name){cxx_names_short(original), cxx_names_plain(original)};
-    } else if (suffix && strcmp(suffix, plt_suffix) == 0) {
-        result = name_stub(symbol, suffix - symbol);
-    } else {
-        result = name_symbol(symbol);
-    }
-    if (result.signature && strcmp(result.signature, result.name) == 0) {
-        free(result.signature);
-        result.signature = NULL;
-    }
-    return result;
+    struct function_name name = {0};
+    if (place->source_name)
+        names_of_symbol(place->source_name, name_from_dwarf, &name);
+    else
+        names_of_symbol(place->symbol ? place->symbol : "[unnamed]", name_anything, &name);
+    return name;
 }
 
 void names_free(struct function_name *name) {

@@ -14,6 +14,12 @@ struct function_name {
 /* A compiler's clone (.cold, .part.0, .isra.0) gets the name of its original. */
 struct function_name names_of_place(const struct code_place *place);
 
+/* Names a symbol of its own language, or returns false and leaves `name` alone. */
+typedef bool symbol_namer(const char *symbol, struct function_name *name);
+
+/* For another language: `namer` sees the symbol without a clone's suffix or `@plt`. */
+bool names_of_symbol(const char *symbol, symbol_namer *namer, struct function_name *name);
+
 void names_free(struct function_name *name); /* suits CLEANUP */
 
 /* Whether a symbol is in the mangling of C++, Rust or D. */

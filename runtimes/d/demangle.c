@@ -1,0 +1,221 @@
+/* Names: identifiers, template instances, and the scopes that they are strung into. */
+#include "runtimes/d/demangle.h"
+
+#include "base/memory.h"
+#include "runtimes/d/parser.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { COMFORTABLE_LENGTH = 90, DEEPEST_SHOWN = 3 };
+
+struct identifier {
+    const char *text;
+    size_t length;
+};
+
+static bool is(struct identifier identifier, const char *text, size_t length) {
+    return identifier.length == length && memcmp(identifier.text, text, length) == 0;
+}
+
+static bool is_template(const char *at) {
+    return strncmp(at, "__T", 3) == 0 || strncmp(at, "__U", 3) == 0;
+}
+
+static bool at_symbol_name(const struct d_parser *parser) {
+    const char *at = parser->at, *target = d_back_reference(parser, &at);
+    return isdigit((unsigned char)*(target ? target : at)) || is_template(parser->at);
+}
+
+static struct identifier read_identifier(struct d_parser *parser) {
+    const char *target = d_back_reference(parser, &parser->at), *resume = parser->at;
+    if (target)
+        parser->at = target;
+    size_t length = d_accept(parser, "0") ? 0 : d_number(parser);
+    const char *text = d_take(parser, length);
+    if (!text)
+        return (struct identifier){"", 0};
+    if (target)
+        parser->at = resume;
+    return (struct identifier){text, length};
+}
+
+static void print_identifier(struct d_parser *parser, struct identifier identifier) {
+    static const char *const written[][2] = {
+        {"__ctor", "this"}, {"__dtor", "~this"}, {"__postblit", "this(this)"}};
+    for (size_t i = 0; parser->brief && i < LENGTH(written); i++)
+        if (is(identifier, written[i][0], strlen(written[i][0])))
+            identifier = (struct identifier){written[i][1], strlen(written[i][1])};
+    if (identifier.length)
+        d_print_bytes(parser, identifier.text, identifier.length);
+    else
+        d_print(parser, "__anonymous");
+}
+
+static void template_argument(struct d_parser *parser) {
+    d_accept(parser, "H");
+    if (d_accept(parser, "T")) {
+        d_type(parser);
+    } else if (d_accept(parser, "V")) {
+        d_typed_value(parser);
+    } else if (d_accept(parser, "X")) {
+        print_identifier(parser, read_identifier(parser));
+    } else {
+        d_expect(parser, "S");
+        if (strncmp(parser->at, "_D", 2) == 0)
+            d_mangled_name(parser);
+        else
+            d_qualified_name(parser);
+    }
+}
+
+static void template_arguments(struct d_parser *parser) {
+    if (parser->brief && d_accept(parser, "Z"))
+        return;
+    bool elided = parser->open_lists++ >= parser->shown_lists;
+    d_print(parser, elided ? "!(..." : "!(");
+    parser->muted += elided;
+    for (bool first = true; !parser->failed && !d_accept(parser, "Z"); first = false) {
+        d_print(parser, first ? "" : ", ");
+        template_argument(parser);
+    }
+    parser->muted -= elided;
+    parser->open_lists--;
+    d_print(parser, ")");
+}
+
+/* `__S1` only tells apart the locals of one function that have the same name. */
+static bool is_numbered_scope(struct identifier identifier) {
+    return identifier.length > 3 && strncmp(identifier.text, "__S", 3) == 0 &&
+           strspn(identifier.text + 3, "0123456789") >= identifier.length - 3;
+}
+
+struct path {
+    size_t start;               /* in the text */
+    struct identifier template; /* the last part, if that was a template's instance */
+};
+
+static void symbol_name(struct d_parser *parser, struct path *path) {
+    bool is_instance = is_template(parser->at);
+    if (is_instance)
+        d_take(parser, strlen("__T"));
+    struct identifier identifier = read_identifier(parser);
+
+    /* `T f(T)()` is short for a template `f` that holds a function `f`. */
+    bool is_eponymous =
+        !is_instance && path->template.text && is(identifier, path->template.text, path->template.length);
+    path->template = is_instance ? identifier : (struct identifier){0};
+    if (parser->brief && (is_eponymous || is_numbered_scope(identifier)))
+        return;
+    if (parser->brief && parser->open_lists) /* an argument is written without its scopes */
+        parser->text.count = path->start;
+    d_print(parser, parser->text.count > path->start ? "." : "");
+    print_identifier(parser, identifier);
+    if (is_instance)
+        template_arguments(parser);
+}
+
+/* Reads the heading after a function's name. If its attributes are to be kept, they go in front of
+ * the whole name, and their length is returned. */
+static size_t heading(struct d_parser *parser, size_t name, bool is_subject, const char **result) {
+    size_t start = parser->text.count;
+    parser->muted += parser->brief;
+    size_t list = d_function_heading(parser, result), length = list - start;
+    parser->muted -= parser->brief;
+
+    d_move_forward(parser, start, list);
+    size_t attributes = parser->text.count - length;
+    if (is_subject && !at_symbol_name(parser)) {
+        d_move_forward(parser, name, attributes);
+        return length;
+    }
+    parser->text.count = attributes;
+    return 0;
+}
+
+/* Returns where in the text a type would go. `*result` is as for d_function_heading. */
+static size_t qualified_name(struct d_parser *parser, bool is_subject, const char **result) {
+    struct path path = {.start = parser->text.count};
+    size_t attributes_length = 0;
+    *result = NULL;
+    if (!d_enter(parser))
+        return path.start;
+    do {
+        symbol_name(parser, &path);
+        if (d_at_function(parser))
+            attributes_length = heading(parser, path.start, is_subject, result);
+    } while (at_symbol_name(parser));
+    d_leave(parser);
+    return path.start + attributes_length;
+}
+
+void d_qualified_name(struct d_parser *parser) {
+    const char *result;
+    qualified_name(parser, false, &result);
+}
+
+/* The subject is the symbol itself, and not one that it mentions. Only it shows its type. */
+static void declaration(struct d_parser *parser, bool is_subject) {
+    const char *result;
+    size_t place = qualified_name(parser, is_subject, &result), middle = parser->text.count;
+    if (!result && d_accept(parser, "Z"))
+        return;
+    bool hidden = parser->brief || !is_subject;
+    parser->muted += hidden;
+    if (result)
+        d_detour(parser, result, d_type);
+    else
+        d_type(parser);
+    d_print(parser, " ");
+    parser->muted -= hidden;
+    d_move_forward(parser, place, middle);
+}
+
+void d_mangled_name(struct d_parser *parser) {
+    d_expect(parser, "_D");
+    declaration(parser, false);
+}
+
+/* An interface's thunk adjusts `this` and jumps on, so it counts as its method. The specification
+ * leaves their names to the compilers. */
+static void skip_prefix(struct d_parser *parser) {
+    if (d_accept(parser, "_DThn")) { /* LDC */
+        d_number(parser);
+        d_expect(parser, "_");
+        return;
+    }
+    if (d_accept(parser, "_DTi")) /* GDC */
+        d_number(parser);
+    d_expect(parser, "_D");
+}
+
+static char *render(const char *symbol, bool brief, unsigned shown_lists) {
+    struct d_parser parser = {symbol, symbol, .brief = brief, .shown_lists = shown_lists};
+    skip_prefix(&parser);
+    declaration(&parser, true);
+    bool whole = !parser.failed && !*parser.at;
+    char *text = whole ? memory_copy(parser.text.items, parser.text.count) : NULL;
+    array_free(&parser.text);
+    return text;
+}
+
+bool d_demangle(const char *symbol, struct function_name *name) {
+    if (strcmp(symbol, "_Dmain") == 0) {
+        *name = (struct function_name){memory_string("D main"), NULL};
+        return true;
+    }
+    if (strncmp(symbol, "_D", 2) != 0)
+        return false;
+    char *brief = render(symbol, true, DEEPEST_SHOWN);
+    for (unsigned shown = DEEPEST_SHOWN; shown-- && (!brief || strlen(brief) > COMFORTABLE_LENGTH);) {
+        free(brief);
+        brief = render(symbol, true, shown);
+    }
+    if (!brief)
+        return false;
+    char *signature = render(symbol, false, UINT_MAX);
+    *name = (struct function_name){brief, signature ? signature : memory_string(symbol)};
+    return true;
+}
