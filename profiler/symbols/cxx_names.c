@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-enum { COMFORTABLE_LENGTH = 100, DEEPEST_SHOWN = 4 };
+enum { COMFORTABLE_LENGTH = 100, DEEPEST_SHOWN = 4, REPLACEMENT_SIZE = 32 };
 
 static bool starts_with(const char *text, const char *prefix) {
     return *text == *prefix && strncmp(text, prefix, strlen(prefix)) == 0;
@@ -51,36 +51,33 @@ static size_t group_length(const char *text) {
 }
 
 /* A rule looks at the text at `at`. If it applies, it returns how much to replace, and by what. */
-typedef size_t rule(const char *at, const char **replacement);
+typedef size_t rule(const char *at, char *replacement);
 
 static void rewrite(char *text, rule *apply) {
     char *to = text;
     for (const char *at = text; *at;) {
-        const char *replacement = "";
-        size_t length = apply(at, &replacement), kept = strlen(replacement);
-        if (!length) {
-            replacement = at;
-            length = kept = token_length(at);
-        }
-        memmove(to, replacement, kept);
-        to += kept;
-        at += length;
+        char replacement[REPLACEMENT_SIZE] = "";
+        size_t replaced = apply(at, replacement);
+        size_t written = replaced ? strlen(replacement) : token_length(at);
+        memmove(to, replaced ? replacement : at, written);
+        to += written;
+        at += replaced ? replaced : written;
     }
     *to = '\0';
 }
 
 static size_t replace_from(const char *const (*pairs)[2], size_t count, const char *at,
-                           const char **replacement) {
+                           char *replacement) {
     for (size_t i = 0; i < count; i++) {
         if (starts_with(at, pairs[i][0])) {
-            *replacement = pairs[i][1];
+            stpcpy(replacement, pairs[i][1]);
             return strlen(pairs[i][0]);
         }
     }
     return 0;
 }
 
-static size_t drop_decoration(const char *at, const char **replacement) {
+static size_t drop_decoration(const char *at, char *replacement) {
     static const char *const pairs[][2] = {
         {"__cxx11::", ""},
         {"std::__1::", "std::"},
@@ -99,7 +96,7 @@ static size_t drop_decoration(const char *at, const char **replacement) {
 
 /* Drops a template's last arguments if they are the library's usual defaults. A comparison or hash
  * counts as one only before an allocator, as in a container. */
-static size_t drop_default_arguments(const char *at, const char **replacement) {
+static size_t drop_default_arguments(const char *at, char *replacement) {
     static const char *const last[] = {", std::allocator<", ", std::char_traits<",
                                        ", std::default_delete<", NULL};
     static const char *const earlier[] = {", std::less<", ", std::hash<", ", std::equal_to<", NULL};
@@ -116,7 +113,7 @@ static size_t drop_default_arguments(const char *at, const char **replacement) {
     }
 }
 
-static size_t use_typedefs(const char *at, const char **replacement) {
+static size_t use_typedefs(const char *at, char *replacement) {
     static const char *const pairs[][2] = {
         {"basic_string<char>", "string"},
         {"basic_string<wchar_t>", "wstring"},
@@ -140,12 +137,12 @@ char *cxx_names_plain(const char *name) {
 }
 
 /* Parameter lists remain where a function is the scope of a name, or the target of a thunk. */
-static size_t drop_parameters(const char *at, const char **replacement) {
+static size_t drop_parameters(const char *at, char *replacement) {
     static const char *const qualifiers[] = {" const", " volatile", " mutable", " &&", " &", NULL};
     if (starts_with(at, "(anonymous namespace)::"))
         return strlen("(anonymous namespace)::");
     if (starts_with(at, "<lambda(")) { /* as GCC's DWARF has it */
-        *replacement = "{lambda}";
+        stpcpy(replacement, "{lambda}");
         return group_length(at);
     }
     size_t length = *at == '(' ? group_length(at) : 0;
@@ -156,9 +153,18 @@ static size_t drop_parameters(const char *at, const char **replacement) {
     return !at[length] || at[length] == '#' || starts_with(at + length, "::") ? length : 0;
 }
 
-static size_t drop_lambda_call(const char *at, const char **replacement) {
-    *replacement = "}";
-    return starts_with(at, "}::operator()") ? strlen("}::operator()") : 0;
+/* A lambda is known by itself, not by its call operator. clang calls a local one `$_0`. */
+static size_t drop_lambda_call(const char *at, char *replacement) {
+    static const char call[] = "::operator()";
+    size_t length = *at == '}';
+    if (length) {
+        stpcpy(replacement, "}");
+    } else if (starts_with(at, "$_")) {
+        int digits = (int)strspn(at + 2, "0123456789");
+        snprintf(replacement, REPLACEMENT_SIZE, "{lambda#%.*s}", digits, at + 2);
+        length = 2 + digits;
+    }
+    return length && starts_with(at + length, call) ? length + strlen(call) : 0;
 }
 
 char *cxx_names_short(const char *name) {

@@ -104,8 +104,8 @@ static void symbol_name(struct d_parser *parser, struct path *path) {
     struct identifier identifier = read_identifier(parser);
 
     /* `T f(T)()` is short for a template `f` that holds a function `f`. */
-    bool is_eponymous =
-        !is_instance && path->template.text && is(identifier, path->template.text, path->template.length);
+    bool is_eponymous = !is_instance && path->template.text &&
+                        is(identifier, path->template.text, path->template.length);
     path->template = is_instance ? identifier : (struct identifier){0};
     if (parser->brief && (is_eponymous || is_numbered_scope(identifier)))
         return;
@@ -209,7 +209,8 @@ bool d_demangle(const char *symbol, struct function_name *name) {
     if (strncmp(symbol, "_D", 2) != 0)
         return false;
     char *brief = render(symbol, true, DEEPEST_SHOWN);
-    for (unsigned shown = DEEPEST_SHOWN; shown-- && (!brief || strlen(brief) > COMFORTABLE_LENGTH);) {
+    for (unsigned shown = DEEPEST_SHOWN;
+         shown-- && (!brief || strlen(brief) > COMFORTABLE_LENGTH);) {
         free(brief);
         brief = render(symbol, true, shown);
     }

@@ -19,12 +19,26 @@ static bool is_druntime(const char *symbol, const char *object_path) {
     static const char *const libraries[] = {"libdruntime*", "libgdruntime*", "libphobos2*",
                                             "libgphobos*", NULL};
     /* For when it is linked statically. Other runtimes have functions named gc_* too. */
-    static const char *const functions[] = {
-        "_d_*",       "_aa[A-Z]*",        "_aApply*",          "_adEq2",
-        "gc_[mqc]alloc", "gc_realloc",    "gc_extend",         "gc_query",
-        "rt_finalize*", "rt_init",        "rt_term",           "rt_module*[CD]tor",
-        "fiber_entryPoint", "fiber_switchContext", "thread_entryPoint", "thread_suspendAll",
-        "thread_suspendHandler", "thread_resumeAll", "thread_scanAll*", NULL};
+    static const char *const functions[] = {"_d_*",
+                                            "_aa[A-Z]*",
+                                            "_aApply*",
+                                            "_adEq2",
+                                            "gc_[mqc]alloc",
+                                            "gc_realloc",
+                                            "gc_extend",
+                                            "gc_query",
+                                            "rt_finalize*",
+                                            "rt_init",
+                                            "rt_term",
+                                            "rt_module*[CD]tor",
+                                            "fiber_entryPoint",
+                                            "fiber_switchContext",
+                                            "thread_entryPoint",
+                                            "thread_suspendAll",
+                                            "thread_suspendHandler",
+                                            "thread_resumeAll",
+                                            "thread_scanAll*",
+                                            NULL};
     return matches_any(basename(object_path), libraries) || matches_any(symbol, functions);
 }
 

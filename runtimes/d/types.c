@@ -8,12 +8,15 @@ struct word {
 };
 
 static const struct word basic_types[] = {
-    {"v", "void"},    {"g", "byte"},   {"h", "ubyte"},     {"s", "short"},        {"t", "ushort"},
-    {"i", "int"},     {"k", "uint"},   {"l", "long"},      {"m", "ulong"},        {"zi", "cent"},
-    {"zk", "ucent"},  {"f", "float"},  {"d", "double"},    {"e", "real"},         {"o", "ifloat"},
-    {"p", "idouble"}, {"j", "ireal"},  {"q", "cfloat"},    {"r", "cdouble"},      {"c", "creal"},
-    {"b", "bool"},    {"a", "char"},   {"u", "wchar"},     {"w", "dchar"},        {"Nn", "noreturn"},
-    {"n", "typeof(null)"}, {0}};
+    {"v", "void"},      {"g", "byte"},         {"h", "ubyte"},
+    {"s", "short"},     {"t", "ushort"},       {"i", "int"},
+    {"k", "uint"},      {"l", "long"},         {"m", "ulong"},
+    {"zi", "cent"},     {"zk", "ucent"},       {"f", "float"},
+    {"d", "double"},    {"e", "real"},         {"o", "ifloat"},
+    {"p", "idouble"},   {"j", "ireal"},        {"q", "cfloat"},
+    {"r", "cdouble"},   {"c", "creal"},        {"b", "bool"},
+    {"a", "char"},      {"u", "wchar"},        {"w", "dchar"},
+    {"Nn", "noreturn"}, {"n", "typeof(null)"}, {0}};
 
 static const struct word strings[] = {
     {"Aya", "string"}, {"Ayu", "wstring"}, {"Ayw", "dstring"}, {0}};
@@ -21,16 +24,20 @@ static const struct word strings[] = {
 static const struct word modifiers[] = {
     {"x", "const"}, {"y", "immutable"}, {"O", "shared"}, {"Ng", "inout"}, {0}};
 
-static const struct word conventions[] = {{"F", ""},
-                                          {"U", "extern (C) "},
-                                          {"W", "extern (Windows) "},
-                                          {"R", "extern (C++) "},
-                                          {0}};
+static const struct word conventions[] = {
+    {"F", ""}, {"U", "extern (C) "}, {"W", "extern (Windows) "}, {"R", "extern (C++) "}, {0}};
 
-static const struct word attributes[] = {
-    {"Na", "pure"},  {"Nb", "nothrow"}, {"Nc", "ref"},    {"Nd", "@property"},
-    {"Ne", "@trusted"}, {"Nf", "@safe"}, {"Ni", "@nogc"}, {"Nj", "return"},
-    {"Nl", "scope"}, {"Nm", "@live"},   {0}};
+static const struct word attributes[] = {{"Na", "pure"},
+                                         {"Nb", "nothrow"},
+                                         {"Nc", "ref"},
+                                         {"Nd", "@property"},
+                                         {"Ne", "@trusted"},
+                                         {"Nf", "@safe"},
+                                         {"Ni", "@nogc"},
+                                         {"Nj", "return"},
+                                         {"Nl", "scope"},
+                                         {"Nm", "@live"},
+                                         {0}};
 
 static const struct word storage_classes[] = {
     {"M", "scope"}, {"Nk", "return"}, {"I", "in"}, {"J", "out"}, {"K", "ref"}, {"L", "lazy"}, {0}};

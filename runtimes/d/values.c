@@ -64,7 +64,8 @@ static void real(struct d_parser *parser) {
         return;
     }
     CLEANUP(cleanup_free)
-    char *hex = memory_format("0x%c.%.*sp%s%" PRIu64, *digits, length - 1, digits + 1, sign, exponent);
+    char *hex =
+        memory_format("0x%c.%.*sp%s%" PRIu64, *digits, length - 1, digits + 1, sign, exponent);
     CLEANUP(cleanup_free) char *decimal = memory_format("%Lg", strtold(hex, NULL));
     d_print(parser, decimal);
 }
