@@ -3,7 +3,7 @@
 LIBRARY_SOURCES := $(call sources,profiler jitmap runtimes,\
     -not -path '*/agent/*' -not -path '*/cli/*' -not -path '*/tests/*')
 CLI_SOURCES := $(call sources,profiler/cli)
-COMMAND_LIBS := -ldw -lelf -liberty -lzstd -lprotobuf-c -ljansson -lm -pthread
+COMMAND_LIBS := -ldw -lelf -liberty -lZydis -lzip -lzstd -lprotobuf-c -ljansson -lm -pthread
 
 SCHEMAS := $(sort $(shell find profiler -name '*.proto'))
 GENERATED_SOURCES := $(SCHEMAS:profiler/%.proto=$(BUILD)/generated/%.pb-c.c)

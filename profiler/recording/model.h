@@ -56,6 +56,38 @@ struct frame {
     uint32_t flags;
 };
 
+/* A source file as it was during the run. */
+struct source {
+    const char *text;   /* with LF line ends; "" if it was not kept */
+    const char *remark; /* why it was not kept, or why its lines may be off */
+};
+
+/* The source of the instructions from `offset` up to the next greater one. Where they were inlined,
+ * several rows have that offset, outermost first. */
+struct code_row {
+    uint32_t offset;
+    uint32_t file, line;
+    uint32_t function_line; /* where the function that holds this line is defined */
+};
+
+/* What is at an address that code calls or jumps to, directly or through a pointer there. */
+struct code_target {
+    uint64_t address;
+    const char *name;
+};
+
+/* One stretch of machine code. A function has several if it was split, cloned or compiled again. */
+struct code {
+    uint32_t function;
+    uint64_t address; /* counted as in frames */
+    const uint8_t *bytes;
+    size_t size;
+    const struct code_row *rows; /* by offset */
+    size_t row_count;
+    const struct code_target *targets;
+    size_t target_count;
+};
+
 enum process_end {
     PROCESS_END_UNKNOWN,
     PROCESS_EXITED,   /* `status` is its exit status */

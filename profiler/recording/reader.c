@@ -62,8 +62,10 @@ static fault take_run(struct recording *recording, const Pb__Chunk *chunk) {
 }
 
 static fault take_paths(struct recording *recording, const Pb__Chunk *chunk) {
-    for (size_t i = 0; i < chunk->n_files; i++)
+    for (size_t i = 0; i < chunk->n_files; i++) {
         array_push(&recording->files, take_text(recording, chunk->files[i]));
+        array_push(&recording->sources, recording->sources.items[0]);
+    }
     for (size_t i = 0; i < chunk->n_objects; i++)
         array_push(&recording->objects,
                    (struct object){take_text(recording, chunk->objects[i]->path),
@@ -101,6 +103,50 @@ static fault take_frames(struct recording *recording, const Pb__Chunk *chunk) {
                                                       frame->line, frame->flags});
     }
     return NULL;
+}
+
+static fault take_sources(struct recording *recording, const Pb__Chunk *chunk) {
+    for (size_t i = 0; i < chunk->n_sources; i++) {
+        const Pb__Source *source = chunk->sources[i];
+        if (!names_one_of(source->file, recording->files.count))
+            return "a source belongs to an unknown file";
+        recording->sources.items[source->file] = (struct source){
+            take_text(recording, source->text), take_text(recording, source->remark)};
+    }
+    return NULL;
+}
+
+static fault take_one_code(struct recording *recording, const Pb__Code *code) {
+    size_t row_count = code->n_offset_step, target_count = code->n_target_address;
+    if (code->n_file != row_count || code->n_line != row_count ||
+        code->n_function_line != row_count || code->n_target_name != target_count)
+        return "the columns of its code differ in length";
+    if (!names_one_of(code->function, recording->functions.count))
+        return "some code belongs to an unknown function";
+
+    struct code_row *rows = own(recording, memory_zeroed(row_count, sizeof *rows));
+    for (size_t i = 0, offset = 0; i < row_count; i++) {
+        offset += code->offset_step[i];
+        if (offset > code->bytes.len || code->file[i] >= recording->files.count)
+            return "a line lies outside its code, or in an unknown file";
+        rows[i] = (struct code_row){offset, code->file[i], code->line[i], code->function_line[i]};
+    }
+    struct code_target *targets = own(recording, memory_zeroed(target_count, sizeof *targets));
+    for (size_t i = 0; i < target_count; i++)
+        targets[i] = (struct code_target){code->target_address[i],
+                                          take_text(recording, code->target_name[i])};
+    const uint8_t *bytes = own(recording, memory_copy(code->bytes.data, code->bytes.len));
+    array_push(&recording->code,
+               (struct code){code->function, code->address, bytes, code->bytes.len, rows, row_count,
+                             targets, target_count});
+    return NULL;
+}
+
+static fault take_code(struct recording *recording, const Pb__Chunk *chunk) {
+    fault found = NULL;
+    for (size_t i = 0; i < chunk->n_code && !found; i++)
+        found = take_one_code(recording, chunk->code[i]);
+    return found;
 }
 
 static fault take_stacks(struct recording *recording, const Pb__Chunk *chunk) {
@@ -182,8 +228,8 @@ static fault take_samples(struct recording *recording, const Pb__Chunk *chunk) {
 
 /* In an order in which each refers only to what is already there. */
 static fault (*const takers[])(struct recording *, const Pb__Chunk *) = {
-    take_run,    take_paths,     take_functions, take_frames,
-    take_stacks, take_processes, take_threads,   take_samples,
+    take_run,  take_paths,  take_functions, take_frames,  take_sources,
+    take_code, take_stacks, take_processes, take_threads, take_samples,
 };
 
 static fault take_chunk(struct recording *recording, const byte_array *bytes) {
@@ -199,6 +245,7 @@ static fault take_chunk(struct recording *recording, const byte_array *bytes) {
 
 static void add_blanks(struct recording *recording) {
     array_push(&recording->files, "");
+    array_push(&recording->sources, (struct source){"", ""});
     array_push(&recording->objects, (struct object){"", ""});
     array_push(&recording->functions, (struct function){.name = "", .signature = ""});
     array_push(&recording->frames, (struct frame){0});
@@ -248,10 +295,10 @@ struct error *recording_read(const char *path, struct recording *recording) {
 void recording_free(struct recording *recording) {
     for (size_t i = 0; i < recording->owned.count; i++)
         free(recording->owned.items[i]);
-    void *arrays[] = {&recording->owned,        &recording->notes,     &recording->files,
-                      &recording->objects,      &recording->functions, &recording->frames,
-                      &recording->stacks,       &recording->processes, &recording->threads,
-                      &recording->samples.bytes};
+    void *arrays[] = {&recording->owned,         &recording->notes,     &recording->files,
+                      &recording->objects,       &recording->functions, &recording->frames,
+                      &recording->stacks,        &recording->processes, &recording->threads,
+                      &recording->samples.bytes, &recording->sources,   &recording->code};
     for (size_t i = 0; i < LENGTH(arrays); i++)
         array_free(arrays[i]);
     *recording = (struct recording){0};

@@ -33,6 +33,7 @@ struct recording {
     ARRAY(const char *) notes;
 
     ARRAY(const char *) files;
+    ARRAY(struct source) sources; /* by the id of their file */
     ARRAY(struct object) objects;
     ARRAY(struct function) functions;
     ARRAY(struct frame) frames;
@@ -40,6 +41,7 @@ struct recording {
     ARRAY(struct process) processes;
     ARRAY(struct thread) threads;
     struct sample_log samples;
+    ARRAY(struct code) code;
 
     ARRAY(void *) owned; /* all that the pointers above lead to */
 };

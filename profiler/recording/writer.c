@@ -201,6 +201,56 @@ uint32_t writer_frame(struct writer *writer, const struct frame *frame) {
     return id;
 }
 
+void writer_source(struct writer *writer, uint32_t file, const struct source *source) {
+    Pb__Source message = PB__SOURCE__INIT, *list = &message;
+    message.file = file;
+    message.remark = text_of(source->remark);
+    if (source->text && strlen(source->text) <= WRITER_SOURCE_LIMIT)
+        message.text = (ProtobufCBinaryData){strlen(source->text), (uint8_t *)source->text};
+
+    Pb__Chunk piece = PB__CHUNK__INIT;
+    piece.sources = &list;
+    piece.n_sources = 1;
+    append(writer, &piece);
+}
+
+void writer_code(struct writer *writer, const struct code *code) {
+    Pb__Code message = PB__CODE__INIT, *list = &message;
+    message.function = code->function;
+    message.address = code->address;
+    message.bytes = (ProtobufCBinaryData){code->size, (uint8_t *)code->bytes};
+
+    size_t rows = code->row_count, targets = code->target_count;
+    CLEANUP(cleanup_free) uint32_t *columns = memory_zeroed(4 * rows, sizeof *columns);
+    message.n_offset_step = message.n_file = message.n_line = message.n_function_line = rows;
+    message.offset_step = columns;
+    message.file = columns + rows;
+    message.line = columns + 2 * rows;
+    message.function_line = columns + 3 * rows;
+    for (size_t i = 0; i < rows; i++) {
+        message.offset_step[i] = code->rows[i].offset - (i ? code->rows[i - 1].offset : 0);
+        message.file[i] = code->rows[i].file;
+        message.line[i] = code->rows[i].line;
+        message.function_line[i] = code->rows[i].function_line;
+    }
+
+    CLEANUP(cleanup_free) uint64_t *addresses = memory_zeroed(targets, sizeof *addresses);
+    CLEANUP(cleanup_free) ProtobufCBinaryData *names = memory_zeroed(targets, sizeof *names);
+    message.n_target_address = message.n_target_name = targets;
+    message.target_address = addresses;
+    message.target_name = names;
+    for (size_t i = 0; i < targets; i++) {
+        addresses[i] = code->targets[i].address;
+        names[i] = text_of(code->targets[i].name);
+    }
+
+    Pb__Chunk piece = PB__CHUNK__INIT;
+    piece.code = &list;
+    piece.n_code = 1;
+    if (protobuf_c_message_get_packed_size(&piece.base) <= WRITER_CODE_LIMIT)
+        append(writer, &piece);
+}
+
 uint32_t writer_stack(struct writer *writer, uint32_t caller, uint32_t frame) {
     uint64_t key = (uint64_t)caller << 32 | frame;
     uint32_t id;

@@ -15,6 +15,11 @@ uint32_t writer_object(struct writer *writer, const struct object *object);
 uint32_t writer_function(struct writer *writer, const struct function *function);
 uint32_t writer_frame(struct writer *writer, const struct frame *frame);
 
+/* These keep every call's data, so call them once for each. Past its limit, either is left out. */
+enum { WRITER_SOURCE_LIMIT = 16 << 20, WRITER_CODE_LIMIT = 16 << 20 }; /* bytes, as packed */
+void writer_source(struct writer *writer, uint32_t file, const struct source *source);
+void writer_code(struct writer *writer, const struct code *code);
+
 /* The stack that has `frame` called from the stack `caller`, or as its root if that is 0. */
 uint32_t writer_stack(struct writer *writer, uint32_t caller, uint32_t frame);
 
