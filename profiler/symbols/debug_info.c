@@ -49,7 +49,7 @@ static uint64_t add_scope(struct debug_info *info, struct spans *index, Dwarf_Di
 }
 
 static bool is_clone(struct debug_info *info, uint64_t entry_point) {
-    const char *name = symbol_table_find(info->symbols, entry_point + info->bias).name;
+    const char *name = symbol_table_find(info->symbols, entry_point + info->bias).symbol;
     return name[names_original_length(name)] == '.';
 }
 
@@ -85,8 +85,7 @@ static void index_inlined_calls(struct debug_info *info, struct spans *index, Dw
     }
 }
 
-/* The span of the scope that holds an address, one level inside another, or NULL. */
-static const struct span *step_in(struct debug_info *info, uint32_t scope, uint64_t address) {
+static struct spans inside_of(struct debug_info *info, uint32_t scope) {
     if (!info->scopes.items[scope].indexed) {
         Dwarf_Die die = info->scopes.items[scope].die;
         struct spans inside = {0};
@@ -101,7 +100,13 @@ static const struct span *step_in(struct debug_info *info, uint32_t scope, uint6
         info->scopes.items[scope].inside = inside;
         info->scopes.items[scope].indexed = true;
     }
-    return spans_find(&info->scopes.items[scope].inside, address);
+    return info->scopes.items[scope].inside;
+}
+
+/* The span of the scope that holds an address, one level inside another, or NULL. */
+static const struct span *step_in(struct debug_info *info, uint32_t scope, uint64_t address) {
+    struct spans inside = inside_of(info, scope);
+    return spans_find(&inside, address);
 }
 
 struct debug_info *debug_info_open(struct image *image, struct symbol_table *symbols) {
@@ -139,7 +144,7 @@ static const char *own_symbol(struct debug_info *info, const void *origin) {
     if (!entry_point)
         return NULL;
     struct code_piece piece = symbol_table_find(info->symbols, *entry_point + info->bias);
-    return piece.has_symbol ? piece.name : NULL;
+    return piece.kind == PIECE_NAMED ? piece.symbol : NULL;
 }
 
 /* DWARF is right where the linker folded equal functions into one. The symbol table knows more
@@ -227,4 +232,38 @@ size_t debug_info_lookup(struct debug_info *info, uint64_t address, struct code_
     count = count ? count : 1;
     find_line(info, &unit, address, &places[count - 1]);
     return count;
+}
+
+static void visit_inside(struct debug_info *info, uint32_t scope, const struct code_piece *piece,
+                         piece_visitor *visit, void *context, int depth) {
+    struct spans calls = inside_of(info, scope);
+    CLEANUP(table_free) struct table visited = {0}; /* a scope has a span for each of its ranges */
+    for (size_t i = 0; i < calls.all.count && depth < DEEPEST_NESTING; i++) {
+        struct span call = calls.all.items[i];
+        if (call.start + info->bias - piece->start >= piece->end - piece->start ||
+            (*table_insert(&visited, &call.value, sizeof call.value))++)
+            continue;
+        Dwarf_Die die = info->scopes.items[call.value].die;
+        struct code_place function = describe_function(info, &die);
+        visit(context, piece, &function, true);
+        visit_inside(info, call.value, piece, visit, context, depth + 1);
+    }
+}
+
+void debug_info_visit_inlined(struct debug_info *info, const struct code_piece *piece,
+                              piece_visitor *visit, void *context) {
+    const struct span *unit = spans_find(&info->units, piece->start - info->bias);
+    const struct span *function =
+        unit ? step_in(info, unit->value, piece->start - info->bias) : NULL;
+    if (function)
+        visit_inside(info, function->value, piece, visit, context, 0);
+}
+
+const char *debug_info_problem(struct debug_info *info) {
+    for (size_t i = 0; i < info->units.all.count; i++) {
+        Dwarf_Die unit = info->scopes.items[info->units.all.items[i].value].die;
+        if (die_is_skeleton(&unit) && die_unit_contents(&unit).addr == unit.addr)
+            return "a .dwo file is missing or does not match, so inlined functions are unknown";
+    }
+    return NULL;
 }

@@ -13,3 +13,10 @@ void debug_info_close(struct debug_info *info); /* NULL is fine */
 /* As object_file_lookup, given a first place that names the address by its symbol. */
 size_t debug_info_lookup(struct debug_info *info, uint64_t address, struct code_place *places,
                          size_t limit);
+
+/* Visits each copy of a function that was inlined into the piece's function, at any depth. */
+void debug_info_visit_inlined(struct debug_info *info, const struct code_piece *piece,
+                              piece_visitor *visit, void *context);
+
+/* What is missing from it, or NULL. */
+const char *debug_info_problem(struct debug_info *info);

@@ -54,12 +54,17 @@ Dwarf_Die die_origin(Dwarf_Die *die) {
     return follow(*die, DW_AT_abstract_origin);
 }
 
-Dwarf_Die die_unit_contents(Dwarf_Die *unit) {
+bool die_is_skeleton(Dwarf_Die *unit) {
     uint8_t type;
-    Dwarf_Die split;
-    bool is_split = dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
-                    type == DW_UT_skeleton && split.addr;
-    return is_split ? split : *unit;
+    return dwarf_cu_info(unit->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) == 0 &&
+           type == DW_UT_skeleton;
+}
+
+Dwarf_Die die_unit_contents(Dwarf_Die *unit) {
+    Dwarf_Die split = {0};
+    if (die_is_skeleton(unit))
+        dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+    return split.addr ? split : *unit;
 }
 
 /* An entry has no link to its parent, but it lies after the parent and before its next sibling. */

@@ -25,6 +25,8 @@ Dwarf_Die die_origin(Dwarf_Die *die);
 /* The entry that says where a function is written: its own, or else its lambda's. */
 Dwarf_Die die_definition(Dwarf_Die *function);
 
+bool die_is_skeleton(Dwarf_Die *unit);
+
 /* The unit in a .dwo or .dwp file that a skeleton stands for, or else the unit itself. */
 Dwarf_Die die_unit_contents(Dwarf_Die *unit);
 

@@ -111,14 +111,15 @@ struct cursor image_bytes(const struct image *image, uint64_t address) {
     return bytes;
 }
 
-const char *image_section(const struct image *image, Elf_Scn *section, GElf_Shdr *header) {
-    size_t names;
-    if (!gelf_getshdr(section, header) || elf_getshdrstrndx(image->elf, &names) != 0) {
-        *header = (GElf_Shdr){0};
-        return "";
-    }
-    const char *name = elf_strptr(image->elf, names, header->sh_name);
-    return name ? name : "";
+GElf_Shdr image_find_section(const struct image *image, const char *name) {
+    size_t names = 0;
+    elf_getshdrstrndx(image->elf, &names);
+    GElf_Shdr section;
+    for (Elf_Scn *at = NULL; (at = elf_nextscn(image->elf, at));)
+        if (gelf_getshdr(at, &section) &&
+            strcmp(elf_strptr(image->elf, names, section.sh_name) ?: "", name) == 0)
+            return section;
+    return (GElf_Shdr){0};
 }
 
 /* dwz moves what several objects have in common to one file. When libdwfl finds none that matches,

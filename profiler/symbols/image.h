@@ -30,8 +30,8 @@ const char *image_keep(struct image *image, char *string);
 /* The bytes from an address to the end of its section or segment; none if the file has none. */
 struct cursor image_bytes(const struct image *image, uint64_t address);
 
-/* Fills in the section's header, and returns its name, or "". */
-const char *image_section(const struct image *image, Elf_Scn *section, GElf_Shdr *header);
+/* The header of the section with that name, or zeros. */
+GElf_Shdr image_find_section(const struct image *image, const char *name);
 
 /* The DWARF in the file or in a debug file that provably matches it, or NULL. Adding `bias` to one
  * of its addresses gives the image's. This may wait for a debuginfod server. */

@@ -2,13 +2,17 @@
 
 #include "base/memory.h"
 #include "symbols/debug_info.h"
+#include "symbols/instruction.h"
 
 #include <stdlib.h>
 
 struct object_file {
     struct image image;
-    struct symbol_table *symbols; /* NULL until the first lookup */
+
+    /* Each is read when it is first needed. */
+    struct symbol_table *symbols;
     struct debug_info *debug_info;
+    bool sought_debug_info;
 };
 
 struct error *object_file_open(int descriptor, const char *path, struct object_file **file) {
@@ -34,16 +38,67 @@ const char *object_file_build_id(const struct object_file *file) {
     return file->image.build_id;
 }
 
-static void read_tables(struct object_file *file) {
-    if (file->symbols)
-        return;
-    file->symbols = symbol_table_read(&file->image);
-    file->debug_info = debug_info_open(&file->image, file->symbols);
+static struct symbol_table *symbols(struct object_file *file) {
+    if (!file->symbols)
+        file->symbols = symbol_table_read(&file->image);
+    return file->symbols;
+}
+
+static struct debug_info *debug_info(struct object_file *file) {
+    if (!file->sought_debug_info)
+        file->debug_info = debug_info_open(&file->image, symbols(file));
+    file->sought_debug_info = true;
+    return file->debug_info;
 }
 
 size_t object_file_lookup(struct object_file *file, uint64_t address, struct code_place *places,
                           size_t limit) {
-    read_tables(file);
-    places[0] = (struct code_place){.symbol = symbol_table_find(file->symbols, address).name};
-    return file->debug_info ? debug_info_lookup(file->debug_info, address, places, limit) : 1;
+    places[0] = (struct code_place){.symbol = object_file_piece(file, address).symbol};
+    return debug_info(file) ? debug_info_lookup(file->debug_info, address, places, limit) : 1;
+}
+
+struct code_piece object_file_piece(struct object_file *file, uint64_t address) {
+    return symbol_table_find(symbols(file), address);
+}
+
+struct cursor object_file_code(const struct object_file *file, const struct code_piece *piece) {
+    struct cursor code = image_bytes(&file->image, piece->start);
+    if (!instruction_set_is(file->image.header.e_machine) || code.left < piece->end - piece->start)
+        return (struct cursor){0};
+    code.left = piece->end - piece->start;
+    return code;
+}
+
+const char *object_file_pointee(struct object_file *file, uint64_t address) {
+    return symbol_table_pointee(symbols(file), address);
+}
+
+static void visit_piece(struct object_file *file, const struct code_piece *piece,
+                        piece_visitor *visit, void *context) {
+    struct code_place function;
+    object_file_lookup(file, piece->start, &function, 1);
+    visit(context, piece, &function, false);
+    if (file->debug_info)
+        debug_info_visit_inlined(file->debug_info, piece, visit, context);
+}
+
+void object_file_visit(struct object_file *file, piece_visitor *visit, void *context) {
+    for (size_t i = 0; i < file->image.code.all.count; i++) {
+        const struct span *section = &file->image.code.all.items[i];
+        for (uint64_t address = section->start; address < section->end;) {
+            struct code_piece piece = object_file_piece(file, address);
+            if (piece.kind == PIECE_NAMED || piece.kind == PIECE_UNNAMED)
+                visit_piece(file, &piece, visit, context);
+            address = piece.end;
+        }
+    }
+}
+
+struct debug_summary object_file_debug_summary(struct object_file *file) {
+    if (!debug_info(file))
+        return (struct debug_summary){.problem = file->image.debug_rejected};
+    const char *separate;
+    dwfl_module_info(file->image.module, NULL, NULL, NULL, NULL, NULL, NULL, &separate);
+    return (struct debug_summary){separate ?: file->image.path,
+                                  debug_info_problem(file->debug_info)};
 }

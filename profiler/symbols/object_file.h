@@ -2,6 +2,7 @@
  * Addresses are the file's own, before any load bias. Strings last until the file is closed. */
 #pragma once
 
+#include "base/cursor.h"
 #include "base/error.h"
 
 #include <stddef.h>
@@ -32,3 +33,40 @@ const char *object_file_build_id(const struct object_file *file);
  * Returns how many: at least 1, and at most `limit`. */
 size_t object_file_lookup(struct object_file *file, uint64_t address, struct code_place *places,
                           size_t limit);
+
+enum piece_kind {
+    PIECE_NAMED,   /* by a symbol */
+    PIECE_STUB,    /* in the PLT */
+    PIECE_UNNAMED, /* known from its unwind entry */
+    PIECE_GAP,     /* between the others: mostly padding */
+};
+
+/* A stretch of code that belongs to one function. */
+struct code_piece {
+    uint64_t start, end;
+    const char *symbol; /* the best known of its aliases, with no version; never NULL */
+    enum piece_kind kind;
+};
+
+/* The piece that holds an address. This needs no DWARF. */
+struct code_piece object_file_piece(struct object_file *file, uint64_t address);
+
+/* The machine code of a piece; none if the file lacks it, or is for another processor. */
+struct cursor object_file_code(const struct object_file *file, const struct code_piece *piece);
+
+/* The symbol that the loader makes the pointer at an address lead to, or NULL. */
+const char *object_file_pointee(struct object_file *file, uint64_t address);
+
+/* Gets a piece with the function that it belongs to, or with one that was inlined into it. */
+typedef void piece_visitor(void *context, const struct code_piece *piece,
+                           const struct code_place *function, bool inlined);
+
+/* Goes through the pieces by address, without gaps and stubs. */
+void object_file_visit(struct object_file *file, piece_visitor *visit, void *context);
+
+struct debug_summary {
+    const char *path;    /* of the file that holds the DWARF, or NULL if none is in use */
+    const char *problem; /* why some that was found is incomplete or not in use, or NULL */
+};
+
+struct debug_summary object_file_debug_summary(struct object_file *file);

@@ -1,16 +1,20 @@
-/* The stubs through which an object calls into others. No symbol names them. */
+/* The pointers through which an object calls into others, and the stubs that jump through them. No
+ * symbol names either. */
 #pragma once
 
+#include "base/table.h"
 #include "symbols/image.h"
 
-struct plt_entry {
-    uint64_t start, end;
-    const char *symbol; /* what it leads to, or NULL if... */
-    uint64_t resolver;  /* ...the function at this address chooses that */
+struct plt_target {
+    const char *symbol; /* or NULL */
+    uint64_t function;  /* then the address of the function, or of the one that chooses it */
 };
 
 struct plt {
-    ARRAY(struct plt_entry) entries;
+    ARRAY(struct plt_target) targets;
+    struct table slots; /* indexes into `targets`, by the pointer's address */
+    struct spans stubs; /* values index `targets` */
 };
 
-struct plt plt_read(const struct image *image); /* the caller frees `entries` */
+struct plt plt_read(const struct image *image);
+void plt_free(struct plt *plt);

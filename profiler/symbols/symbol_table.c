@@ -24,7 +24,6 @@ struct symbol_table {
     /* Read for the first address that no function holds. */
     bool knows_the_rest;
     struct plt plt;
-    struct spans stubs; /* values index `plt` */
     struct spans unwind_entries;
     struct table made_names; /* by the start of their piece */
 };
@@ -72,8 +71,7 @@ void symbol_table_free(struct symbol_table *table) {
     array_free(&table->symbols);
     spans_free(&table->functions);
     spans_free(&table->labels);
-    array_free(&table->plt.entries);
-    spans_free(&table->stubs);
+    plt_free(&table->plt);
     spans_free(&table->unwind_entries);
     table_free(&table->made_names);
     free(table);
@@ -113,26 +111,28 @@ static const char *name_at(struct symbol_table *table, const struct spans *spans
 }
 
 static void read_the_rest(struct symbol_table *table) {
+    if (table->knows_the_rest)
+        return;
     table->knows_the_rest = true;
     table->plt = plt_read(table->image);
-    for (size_t i = 0; i < table->plt.entries.count; i++) {
-        const struct plt_entry *stub = &table->plt.entries.items[i];
-        spans_add(&table->stubs, stub->start, stub->end, (uint32_t)i);
-    }
-    spans_sort(&table->stubs);
     unwind_entries_read(table->image, &table->unwind_entries);
     spans_sort(&table->unwind_entries);
 }
 
-/* A piece that is named `target@plt`, or by its offset if there is no target. */
-static struct code_piece made_up(struct symbol_table *table, struct span span, const char *target) {
-    uint64_t *name = table_insert(&table->made_names, &span.start, sizeof span.start);
+static const char *target_name(struct symbol_table *table, size_t index) {
+    const struct plt_target *target = &table->plt.targets.items[index];
+    return target->symbol ?: name_at(table, &table->functions, target->function);
+}
+
+/* `target@plt`, or the offset if there is no target. */
+static const char *made_up_name(struct symbol_table *table, uint64_t start, const char *target) {
+    uint64_t *name = table_insert(&table->made_names, &start, sizeof start);
     if (!*name)
         *name = (uintptr_t)image_keep(
             table->image,
             target ? memory_format("%s@plt", target)
-                   : memory_format("%s+0x%" PRIx64, basename(table->image->path), span.start));
-    return (struct code_piece){span.start, span.end, (const char *)*name, target != NULL};
+                   : memory_format("%s+0x%" PRIx64, basename(table->image->path), start));
+    return (const char *)*name;
 }
 
 /* The stretch around an address that no symbol's size and no unwind entry accounts for. */
@@ -142,28 +142,34 @@ static struct span find_gap(const struct symbol_table *table, uint64_t address) 
         return (struct span){.start = address, .end = address + 1};
     struct span gap = *section;
     spans_narrow(&table->functions, address, &gap);
-    spans_narrow(&table->stubs, address, &gap);
+    spans_narrow(&table->plt.stubs, address, &gap);
     spans_narrow(&table->unwind_entries, address, &gap);
     spans_narrow(&table->labels, address, &gap);
     return gap;
 }
 
+static struct code_piece piece(struct span span, const char *symbol, enum piece_kind kind) {
+    return (struct code_piece){span.start, span.end, symbol, kind};
+}
+
 struct code_piece symbol_table_find(struct symbol_table *table, uint64_t address) {
     const struct span *span = spans_find(&table->functions, address);
     if (span)
-        return (struct code_piece){span->start, span->end,
-                                   name_at(table, &table->functions, span->start), true};
-    if (!table->knows_the_rest)
-        read_the_rest(table);
-    if ((span = spans_find(&table->stubs, address))) {
-        const struct plt_entry *stub = &table->plt.entries.items[span->value];
-        return made_up(table, *span,
-                       stub->symbol ? stub->symbol
-                                    : name_at(table, &table->functions, stub->resolver));
-    }
+        return piece(*span, name_at(table, &table->functions, span->start), PIECE_NAMED);
+    read_the_rest(table);
+    if ((span = spans_find(&table->plt.stubs, address)))
+        return piece(*span, made_up_name(table, span->start, target_name(table, span->value)),
+                     PIECE_STUB);
     span = spans_find(&table->unwind_entries, address);
     struct span extent = span ? *span : find_gap(table, address);
     const char *label = name_at(table, &table->labels, extent.start);
-    return label ? (struct code_piece){extent.start, extent.end, label, true}
-                 : made_up(table, extent, NULL);
+    if (label)
+        return piece(extent, label, PIECE_NAMED);
+    return piece(extent, made_up_name(table, extent.start, NULL), span ? PIECE_UNNAMED : PIECE_GAP);
+}
+
+const char *symbol_table_pointee(struct symbol_table *table, uint64_t address) {
+    read_the_rest(table);
+    const uint64_t *index = table_find(&table->plt.slots, &address, sizeof address);
+    return index ? target_name(table, *index) : NULL;
 }

@@ -3,16 +3,13 @@
 #pragma once
 
 #include "symbols/image.h"
+#include "symbols/object_file.h"
 
 struct symbol_table;
-
-struct code_piece {
-    uint64_t start, end;
-    const char *name; /* the best known alias, with no version; it lasts as long as the image */
-    bool has_symbol;  /* or else the name is `libfoo.so+0x1a40` */
-};
 
 struct symbol_table *symbol_table_read(struct image *image);
 void symbol_table_free(struct symbol_table *table); /* NULL is fine */
 
+/* As object_file_piece and object_file_pointee. */
 struct code_piece symbol_table_find(struct symbol_table *table, uint64_t address);
+const char *symbol_table_pointee(struct symbol_table *table, uint64_t address);

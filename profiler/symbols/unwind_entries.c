@@ -4,7 +4,6 @@
 #include "base/table.h"
 
 #include <dwarf.h>
-#include <string.h>
 
 enum { FORMAT_MASK = 0x0f, BASE_MASK = 0x70 };
 
@@ -46,10 +45,9 @@ static uint8_t address_encoding(const Dwarf_CIE *common) {
 /* The address of .eh_frame, or 0. A static program has only the section, and a file without section
  * headers only the segment. */
 static uint64_t find_table(const struct image *image) {
-    GElf_Shdr section;
-    for (Elf_Scn *at = NULL; (at = elf_nextscn(image->elf, at));)
-        if (strcmp(image_section(image, at, &section), ".eh_frame") == 0)
-            return section.sh_addr;
+    GElf_Shdr section = image_find_section(image, ".eh_frame");
+    if (section.sh_size)
+        return section.sh_addr;
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(image->elf, i, &segment); i++) {
         if (segment.p_type != PT_GNU_EH_FRAME)

@@ -1,0 +1,60 @@
+#include "symbols/instruction.h"
+
+#include "base/memory.h"
+
+#include <Zydis/Zydis.h>
+#include <elf.h>
+
+static ZydisDecoder new_decoder(void) {
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    return decoder;
+}
+
+struct instruction instruction_decode(struct cursor *code, uint64_t address) {
+    struct instruction instruction = {code->at, address, .size = 1};
+    ZydisDecoder decoder = new_decoder();
+    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, true);
+    ZydisDecodedInstruction decoded;
+    if (ZYAN_SUCCESS(
+            ZydisDecoderDecodeInstruction(&decoder, NULL, code->at, code->left, &decoded))) {
+        instruction.size = decoded.length;
+        uint64_t next = address + decoded.length;
+        bool branches =
+            decoded.mnemonic == ZYDIS_MNEMONIC_CALL || decoded.mnemonic == ZYDIS_MNEMONIC_JMP;
+        if (decoded.raw.imm[0].is_relative) {
+            instruction.target = next + decoded.raw.imm[0].value.s;
+        } else if (branches && decoded.attributes & ZYDIS_ATTRIB_IS_RELATIVE) {
+            instruction.target = next + decoded.raw.disp.value;
+            instruction.through_pointer = true;
+        }
+    }
+    cursor_take(code, instruction.size);
+    return instruction;
+}
+
+char *instruction_text(const struct instruction *instruction) {
+    ZydisDecoder decoder = new_decoder();
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, instruction->bytes, instruction->size,
+                                             &decoded, operands)))
+        return memory_format("db 0x%02x", *instruction->bytes);
+
+    ZydisFormatter formatter;
+    ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, false);
+    static const ZydisFormatterProperty paddings[] = {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
+                                                      ZYDIS_FORMATTER_PROP_DISP_PADDING,
+                                                      ZYDIS_FORMATTER_PROP_IMM_PADDING};
+    for (size_t i = 0; i < LENGTH(paddings); i++)
+        ZydisFormatterSetProperty(&formatter, paddings[i], ZYDIS_PADDING_DISABLED);
+    char text[256] = "";
+    ZydisFormatterFormatInstruction(&formatter, &decoded, operands, decoded.operand_count_visible,
+                                    text, sizeof text, instruction->address, NULL);
+    return memory_string(text);
+}
+
+bool instruction_set_is(unsigned machine) {
+    return machine == EM_X86_64;
+}
