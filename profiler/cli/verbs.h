@@ -3,3 +3,5 @@
 #pragma once
 
 int verb_record(int argc, char **argv);
+int verb_report(int argc, char **argv);
+int verb_export(int argc, char **argv);

@@ -1,0 +1,15 @@
+/* What every reader begins with: finding its recording, reading it and filtering it. */
+#pragma once
+
+#include "report/profile.h"
+
+/* The profile points at the recording, so an input stays where it was opened. */
+struct input {
+    struct recording recording;
+    struct profile profile;
+};
+
+/* With a NULL `path`, takes the newest recording in the folder and says which. Says the profile's
+ * warnings. The caller closes `input`, also on failure. */
+struct error *input_open(const char *path, const struct filter *filter, struct input *input);
+void input_close(struct input *input); /* suits CLEANUP; a zeroed one is fine */

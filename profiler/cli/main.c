@@ -1,0 +1,86 @@
+#include "base/memory.h"
+#include "cli/options.h"
+#include "cli/verbs.h"
+#include "recording/container.h"
+#include "report/match.h"
+#include "report/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char version[] = "0.1.0";
+
+static const struct verb {
+    const char *name, *purpose;
+    int (*run)(int argc, char **argv);
+} verbs[] = {
+    {"report", "Show where the time went: functions, tree, lines, processes", verb_report},
+    {"export", "Write a recording for another viewer", verb_export},
+};
+
+static void print_help(FILE *stream) {
+    fputs("strata profiles programs that mix native code with a JIT or an interpreter.\n"
+          "\n"
+          "Usage: strata VERB [ARGUMENT]...\n"
+          "\n"
+          "Verbs:\n",
+          stream);
+    for (size_t i = 0; i < LENGTH(verbs); i++)
+        fprintf(stream, "  %-10s%s\n", verbs[i].name, verbs[i].purpose);
+    fputs("\n"
+          "To begin, put `strata record --` before a command, and then read the result:\n"
+          "  strata record -- java -jar app.jar\n"
+          "  strata report\n"
+          "\n"
+          "`strata VERB --help` explains a verb, and `strata --version` gives the version.\n",
+          stream);
+}
+
+static int refuse(int argc, char **argv) {
+    const char *names[LENGTH(verbs)];
+    for (size_t i = 0; i < LENGTH(verbs); i++)
+        names[i] = verbs[i].name;
+    const char *nearest = match_nearest(argv[0], names, LENGTH(names));
+    CLEANUP(cleanup_free) char *word = text_shell_word(argv[0]);
+    CLEANUP(cleanup_free) char *line = text_shell_line((const char *const *)argv, argc);
+    if (nearest)
+        error_say("%s is not a verb. Did you mean %s?", word, nearest);
+    else if (container_is_recording(argv[0]))
+        error_say("a verb comes first. To read this recording: strata report %s", line);
+    else if (*argv[0] == '-')
+        error_say("a verb comes first, before %s. See `strata --help`.", word);
+    else
+        error_say("%s is not a verb; see `strata --help`. To profile it: strata record -- %s", word,
+                  line);
+    return STATUS_BAD_USAGE;
+}
+
+static int run_verb(int argc, char **argv) {
+    for (size_t i = 0; i < LENGTH(verbs); i++)
+        if (strcmp(argv[0], verbs[i].name) == 0)
+            return verbs[i].run(argc, argv);
+    return refuse(argc, argv);
+}
+
+static void *allocate(size_t size) {
+    return memory_resize(NULL, 1, size);
+}
+
+int main(int argc, char **argv) {
+    json_set_alloc_funcs(allocate, free); /* so that no JSON value is ever silently missing */
+    if (argc < 2) {
+        print_help(stderr);
+        return STATUS_BAD_USAGE;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        printf("strata %s (recording format %d)\n", version, CONTAINER_VERSION);
+        return 0;
+    }
+    if (strcmp(argv[1], "help") != 0 && strcmp(argv[1], "--help") != 0 &&
+        strcmp(argv[1], "-h") != 0)
+        return run_verb(argc - 1, argv + 1);
+    if (argc > 2)
+        return run_verb(2, (char *[]){argv[2], "--help", NULL});
+    print_help(stdout);
+    return 0;
+}

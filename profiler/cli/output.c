@@ -1,0 +1,45 @@
+#include "cli/output.h"
+
+#include "cli/options.h"
+#include "recording/container.h"
+
+#include <signal.h>
+#include <string.h>
+
+static volatile sig_atomic_t pipe_closed;
+
+static void note_closed_pipe(int signal_number) {
+    (void)signal_number;
+    pipe_closed = true;
+}
+
+struct error *output_open(const char *path, FILE **stream) {
+    signal(SIGPIPE, note_closed_pipe);
+    if (!path || strcmp(path, "-") == 0) {
+        *stream = stdout;
+        return NULL;
+    }
+    if (container_is_recording(path))
+        return error_new("%s is a recording, and would be lost. Give -o another name.", path);
+    *stream = fopen(path, "we");
+    return *stream ? NULL : error_errno("cannot write %s", path);
+}
+
+void output_json(FILE *stream, json_t *value) {
+    json_dumpf(value, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+    fputc('\n', stream);
+    json_decref(value);
+}
+
+struct error *output_close(const char *path, FILE *stream) {
+    bool failed = ferror(stream);
+    failed |= (stream == stdout ? fflush(stream) : fclose(stream)) != 0;
+    return failed && !pipe_closed ? error_errno("cannot write %s", path ?: "the output") : NULL;
+}
+
+int output_status(struct error *error) {
+    if (!error)
+        return 0;
+    error_print(error);
+    return STATUS_BAD_INPUT;
+}

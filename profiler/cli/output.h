@@ -1,0 +1,19 @@
+/* What every reader ends with: writing its answer, and choosing its exit status. */
+#pragma once
+
+#include "base/error.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+/* Opens `path`, or stdout for NULL and "-". Refuses to replace a recording. */
+struct error *output_open(const char *path, FILE **stream);
+
+/* Writes the value and releases it. */
+void output_json(FILE *stream, json_t *value);
+
+/* Reports any write that failed, except to a pipe whose reader has seen enough. */
+struct error *output_close(const char *path, FILE *stream);
+
+/* Says and frees the error, if there is one, and returns the reader's exit status. */
+int output_status(struct error *error);

@@ -1,0 +1,83 @@
+#include "base/memory.h"
+#include "cli/input.h"
+#include "cli/options.h"
+#include "cli/output.h"
+#include "cli/verbs.h"
+#include "report/views/view.h"
+
+static const char about[] =
+    "Shows where the time went: by function, unless another view is chosen. Self time\n"
+    "is spent in a function itself; total time includes all that it calls. Without\n"
+    "FILE, reads the newest recording in this folder.";
+
+static const char examples[] = "  strata report --tree --focus parse\n"
+                               "  strata report --callers malloc\n"
+                               "  strata report --lines --layer octave\n";
+
+struct request {
+    const char *path;
+    struct filter filter;
+    const struct view *view;
+    const char *function;
+    double min_percent;
+    bool json;
+};
+
+static struct request parse_request(int argc, char **argv) {
+    struct request request = {.view = &functions_view};
+    bool tree = false, lines = false, objects = false, processes = false;
+    const char *min_percent = "0.5";
+    const struct verb_option options[] = {
+        {"tree", NULL, "Who calls whom, from the roots down", .flag = &tree},
+        {"callers", "FUNCTION", "Where it is called from, and what it calls",
+         .value = &request.function},
+        {"lines", NULL, "Time by source line", .flag = &lines},
+        {"objects", NULL, "Time by program, library and plugin", .flag = &objects},
+        {"processes", NULL, "Forks and execs, with exit statuses and threads", .flag = &processes},
+        {"min-percent", "P", "Leave out smaller rows (0.5)", .value = &min_percent},
+        {"json", NULL, "Write JSON, with every row", .flag = &request.json},
+    };
+    const struct usage usage = {"report", "[FILE]", 0,       1,
+                                about,    examples, options, LENGTH(options)};
+    CLEANUP(array_free) word_array files = options_parse(&usage, argc, argv, &request.filter);
+    request.path = files.count ? files.items[0] : NULL;
+    request.min_percent = options_number(&usage, "--min-percent", min_percent, "%");
+
+    const struct view *const views[] = {
+        tree ? &tree_view : NULL,           request.function ? &callers_view : NULL,
+        lines ? &lines_view : NULL,         objects ? &objects_view : NULL,
+        processes ? &processes_view : NULL,
+    };
+    for (size_t i = 0; i < LENGTH(views); i++) {
+        if (views[i] && request.view != &functions_view)
+            options_refuse(&usage,
+                           "choose one of --tree, --callers, --lines, --objects and --processes.");
+        request.view = views[i] ?: request.view;
+    }
+    return request;
+}
+
+static struct error *report(const struct request *request) {
+    CLEANUP(input_close) struct input input = {0};
+    CLEANUP(cleanup_free) bool *functions = NULL;
+    FILE *stream;
+    struct error *error = input_open(request->path, &request->filter, &input);
+    if (!error && request->function)
+        error = filter_functions(&input.recording, request->function, &functions);
+    if (error || (error = output_open(NULL, &stream)))
+        return error;
+
+    struct view_request asked = {&input.profile, request->min_percent, functions};
+    if (request->json) {
+        output_json(stream, view_json(request->view, &asked));
+    } else {
+        struct screen screen = screen_of(stream);
+        view_print(request->view, &asked, &screen);
+    }
+    return output_close(NULL, stream);
+}
+
+int verb_report(int argc, char **argv) {
+    struct request request = parse_request(argc, argv);
+    return output_status(report(&request));
+}

@@ -1,0 +1,136 @@
+#include "report/filter.h"
+
+#include "base/memory.h"
+#include "base/table.h"
+#include "report/layers.h"
+#include "report/match.h"
+#include "report/text.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <string.h>
+
+enum { LISTED_LIMIT = 20 };
+
+char *filter_text(const struct filter *filter) {
+    CLEANUP(cleanup_free) char *from = memory_format("%g", (double)filter->from_ns / 1e9);
+    CLEANUP(cleanup_free) char *to = memory_format("%g", (double)filter->to_ns / 1e9);
+    const char *const options[][2] = {
+        {"--process", filter->process},
+        {"--thread", filter->thread},
+        {"--focus", filter->focus},
+        {"--layer", filter->one_layer ? layer_name(filter->layer) : NULL},
+        {"--from", filter->from_ns ? from : NULL},
+        {"--to", filter->to_ns ? to : NULL},
+    };
+    CLEANUP(array_free) ARRAY(const char *) words = {0};
+    for (size_t i = 0; i < LENGTH(options); i++) {
+        if (options[i][1]) {
+            array_push(&words, options[i][0]);
+            array_push(&words, options[i][1]);
+        }
+    }
+    return text_shell_line(words.items, words.count);
+}
+
+static bool fits(const char *pattern, const char *name, uint32_t number) {
+    char digits[16];
+    snprintf(digits, sizeof digits, "%" PRIu32, number);
+    return !pattern || strcmp(pattern, name) == 0 || strcmp(pattern, digits) == 0 ||
+           fnmatch(pattern, name, 0) == 0;
+}
+
+/* The names that did not fit, each once. */
+struct choices {
+    struct table seen;
+    ARRAY(const char *) names;
+};
+
+static void choices_add(struct choices *choices, const char *name) {
+    if (*name && !(*table_insert(&choices->seen, name, strlen(name)))++)
+        array_push(&choices->names, name);
+}
+
+static void choices_free(struct choices *choices) {
+    table_free(&choices->seen);
+    array_free(&choices->names);
+}
+
+static struct error *none_fits(const char *kind, const char *pattern,
+                               const struct choices *choices) {
+    size_t count = choices->names.count, listed = count < LISTED_LIMIT ? count : LISTED_LIMIT;
+    CLEANUP(cleanup_free) char *word = text_shell_word(pattern);
+    CLEANUP(cleanup_free) char *list = text_shell_line(choices->names.items, listed);
+    return error_new("no %s matches %s. To choose from: %s%s\n"
+                     "`strata report --processes` lists all processes and threads.",
+                     kind, word, count ? list : "none", listed < count ? " ..." : "");
+}
+
+struct error *filter_processes(const struct recording *recording, const struct filter *filter,
+                               bool **chosen) {
+    *chosen = memory_zeroed(recording->processes.count, sizeof **chosen);
+    CLEANUP(choices_free) struct choices choices = {0};
+    bool any = !filter->process;
+    for (size_t id = 1; id < recording->processes.count; id++) {
+        const struct process *process = &recording->processes.items[id];
+        any |= (*chosen)[id] = fits(filter->process, process->name, process->pid);
+        choices_add(&choices, process->name);
+    }
+    return any ? NULL : none_fits("process", filter->process, &choices);
+}
+
+struct error *filter_threads(const struct recording *recording, const struct filter *filter,
+                             const bool *processes, bool **chosen) {
+    *chosen = memory_zeroed(recording->threads.count, sizeof **chosen);
+    CLEANUP(choices_free) struct choices choices = {0};
+    bool any = !filter->thread;
+    for (size_t id = 1; id < recording->threads.count; id++) {
+        const struct thread *thread = &recording->threads.items[id];
+        if (!processes[thread->process])
+            continue;
+        any |= (*chosen)[id] = fits(filter->thread, thread->name, thread->tid);
+        choices_add(&choices, thread->name);
+    }
+    return any ? NULL : none_fits("thread", filter->thread, &choices);
+}
+
+/* A plugin is often named for its function, so this is the likeliest place to have looked. */
+static const char *idle_object_named(const struct recording *recording, const char *wanted) {
+    CLEANUP(cleanup_free) bool *sampled = memory_zeroed(recording->objects.count, sizeof *sampled);
+    for (size_t id = 1; id < recording->functions.count; id++)
+        sampled[recording->functions.items[id].object] = true;
+    for (size_t id = 1; *wanted && id < recording->objects.count; id++) {
+        const char *path = recording->objects.items[id].path;
+        if (!sampled[id] && strcasestr(text_file_name(path), wanted))
+            return path;
+    }
+    return NULL;
+}
+
+/* Adds to a failed search why a function that exists may be missing from a recording. */
+static struct error *explain_absence(const struct recording *recording, const char *wanted,
+                                     struct error *cause) {
+    const char *idle = idle_object_named(recording, wanted);
+    CLEANUP(cleanup_free) char *object = idle ? text_printable(idle) : NULL;
+    struct error *error = error_new(
+        "%s\n%s%s Give it more work, or record at a higher rate with -F.", error_message(cause),
+        object ?: "",
+        object ? " was loaded but never sampled." : "A function that was never sampled is absent.");
+    error_free(cause);
+    return error;
+}
+
+struct error *filter_functions(const struct recording *recording, const char *wanted,
+                               bool **chosen) {
+    size_t count = recording->functions.count;
+    *chosen = memory_zeroed(count, sizeof **chosen);
+    CLEANUP(cleanup_free) struct candidate *candidates = memory_zeroed(count, sizeof *candidates);
+    for (size_t id = 1; id < count; id++)
+        candidates[id] = (struct candidate){recording->functions.items[id].name,
+                                            recording->functions.items[id].signature};
+    CLEANUP(cleanup_free) char *path = text_printable(recording->path);
+    CLEANUP(cleanup_free) char *where = memory_format("in %s", path);
+    struct error *error = match_function(wanted, candidates, count, where, *chosen);
+    return error && !memchr(*chosen, true, count) ? explain_absence(recording, wanted, error)
+                                                  : error;
+}

@@ -1,0 +1,29 @@
+/* What a reader was asked to look at, and which threads and functions of a recording that means. */
+#pragma once
+
+#include "recording/reader.h"
+
+/* Zeroed, it keeps everything but plumbing. */
+struct filter {
+    const char *process; /* a name, a pattern or a pid */
+    const char *thread;  /* a name, a pattern or a tid */
+    const char *focus;   /* a function that must be on the stack */
+    bool one_layer;
+    enum layer layer;
+    uint64_t from_ns, to_ns; /* a `to_ns` of 0 is the end */
+    bool all_frames;
+};
+
+/* The options that would give this filter, or "". The caller frees it. */
+char *filter_text(const struct filter *filter);
+
+/* Each of these allocates a flag for every id, which the caller frees, also on failure. An error
+ * says what there is to choose from. */
+struct error *filter_processes(const struct recording *recording, const struct filter *filter,
+                               bool **chosen);
+struct error *filter_threads(const struct recording *recording, const struct filter *filter,
+                             const bool *processes, bool **chosen);
+
+/* The functions that `wanted` means, as match.h reads it. They all have the same name. */
+struct error *filter_functions(const struct recording *recording, const char *wanted,
+                               bool **chosen);

@@ -1,0 +1,30 @@
+#include "report/labels.h"
+
+#include "base/memory.h"
+#include "report/text.h"
+
+#include <string.h>
+
+uint32_t labels_add(struct labels *labels, const char *text) {
+    uint64_t *ordinal = table_insert(&labels->table, text, strlen(text) + 1);
+    if (!*ordinal)
+        *ordinal = labels->table.entries.count;
+    return (uint32_t)*ordinal - 1;
+}
+
+uint32_t labels_add_printable(struct labels *labels, const char *text) {
+    CLEANUP(cleanup_free) char *printable = text_printable(text);
+    return labels_add(labels, printable);
+}
+
+const char *labels_text(const struct labels *labels, uint32_t number) {
+    return labels->table.keys.items + labels->table.entries.items[number].key_offset;
+}
+
+uint32_t labels_count(const struct labels *labels) {
+    return (uint32_t)labels->table.entries.count;
+}
+
+void labels_free(struct labels *labels) {
+    table_free(&labels->table);
+}

@@ -1,0 +1,21 @@
+#include "report/layers.h"
+
+static const struct {
+    const char *name, *style;
+} layers[LAYER_COUNT] = {
+    [LAYER_NATIVE] = {"native", "33"}, [LAYER_KERNEL] = {"kernel", "31"},
+    [LAYER_JIT] = {"jit", "36"},       [LAYER_JAVA] = {"java", "32"},
+    [LAYER_OCTAVE] = {"octave", "94"}, [LAYER_D] = {"d", "35"},
+};
+
+const char *layer_name(enum layer layer) {
+    return layers[layer].name;
+}
+
+const char *layer_style(enum layer layer) {
+    return layers[layer].style;
+}
+
+bool layer_is_hosted(enum layer layer) {
+    return layer != LAYER_NATIVE && layer != LAYER_KERNEL;
+}

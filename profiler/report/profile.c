@@ -1,0 +1,127 @@
+#include "report/profile.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+/* What is true of some frame of a stack, hidden or not. */
+enum { HOLDS_FOCUS = 1, HOLDS_FAILURE = 2 };
+
+static bool is_shown(const struct profile *profile, const struct stack *stack) {
+    const struct frame *frame = &profile->recording->frames.items[stack->frame];
+    const struct function *function = &profile->recording->functions.items[frame->function];
+    if (profile->filter.one_layer && function->layer != profile->filter.layer)
+        return false;
+    /* Plumbing at the very root has no caller to take its time. */
+    return profile->filter.all_frames || !(frame->flags & FRAME_PLUMBING) || !stack->caller;
+}
+
+/* Gives each stack its node, and returns what each holds. `focus` is NULL for no focus. */
+static uint8_t *place_stacks(struct profile *profile, const bool *focus) {
+    const struct recording *recording = profile->recording;
+    size_t count = recording->stacks.count;
+    uint8_t *holds = memory_zeroed(count, sizeof *holds);
+    uint32_t *nodes = profile->node_of_stack = memory_zeroed(count, sizeof *nodes);
+    holds[0] = focus ? 0 : HOLDS_FOCUS;
+    for (size_t id = 1; id < count; id++) {
+        const struct stack *stack = &recording->stacks.items[id];
+        const struct frame *frame = &recording->frames.items[stack->frame];
+        holds[id] = holds[stack->caller] | (focus && focus[frame->function] ? HOLDS_FOCUS : 0) |
+                    (frame->flags & FRAME_FAILURE ? HOLDS_FAILURE : 0);
+        nodes[id] = is_shown(profile, stack)
+                        ? tree_child(&profile->stacks, nodes[stack->caller], stack->frame)
+                        : nodes[stack->caller];
+    }
+    for (size_t id = 1; id < count; id++)
+        if (!(holds[id] & HOLDS_FOCUS))
+            nodes[id] = 0;
+    return holds;
+}
+
+static bool is_chosen(const struct profile *profile, const struct sample *sample) {
+    const struct filter *filter = &profile->filter;
+    return profile->chosen_threads[sample->thread] && profile->node_of_stack[sample->stack] &&
+           sample->time_ns >= filter->from_ns &&
+           (!filter->to_ns || sample->time_ns < filter->to_ns);
+}
+
+static void add_samples(struct profile *profile, const uint8_t *holds) {
+    const struct recording *recording = profile->recording;
+    profile->thread_costs = memory_zeroed(recording->threads.count, sizeof(struct cost));
+    struct sample_position position = {0};
+    for (struct sample sample; sample_log_next(&recording->samples, &position, &sample);) {
+        struct cost cost = {sample.weight_us, 1};
+        cost_add(&profile->recorded, cost);
+        if (!is_chosen(profile, &sample))
+            continue;
+        cost_add(&profile->total, cost);
+        cost_add(&profile->thread_costs[sample.thread], cost);
+        cost_add(&profile->stacks.nodes.items[profile->node_of_stack[sample.stack]].self, cost);
+        if (holds[sample.stack] & HOLDS_FAILURE)
+            cost_add(&profile->incomplete, cost);
+    }
+}
+
+struct error *profile_build(const struct recording *recording, const struct filter *filter,
+                            struct profile *profile) {
+    *profile = (struct profile){.recording = recording, .filter = *filter, .stacks = tree_new()};
+    CLEANUP(cleanup_free) bool *focus = NULL;
+    struct error *error = filter_processes(recording, filter, &profile->chosen_processes);
+    if (!error)
+        error =
+            filter_threads(recording, filter, profile->chosen_processes, &profile->chosen_threads);
+    if (!error && filter->focus)
+        error = filter_functions(recording, filter->focus, &focus);
+    if (error)
+        return error;
+
+    CLEANUP(cleanup_free) uint8_t *holds = place_stacks(profile, focus);
+    add_samples(profile, holds);
+    tree_finish(&profile->stacks);
+    return NULL;
+}
+
+void profile_free(struct profile *profile) {
+    tree_free(&profile->stacks);
+    free(profile->chosen_processes);
+    free(profile->chosen_threads);
+    free(profile->thread_costs);
+    free(profile->node_of_stack);
+    *profile = (struct profile){0};
+}
+
+bool profile_next_sample(const struct profile *profile, struct sample_position *position,
+                         struct sample *sample) {
+    while (sample_log_next(&profile->recording->samples, position, sample)) {
+        if (is_chosen(profile, sample)) {
+            sample->stack = profile->node_of_stack[sample->stack];
+            return true;
+        }
+    }
+    return false;
+}
+
+thread_stack_array profile_thread_stacks(const struct profile *profile) {
+    thread_stack_array sums = {0};
+    CLEANUP(table_free) struct table places = {0};
+    struct sample_position position = {0};
+    for (struct sample sample; profile_next_sample(profile, &position, &sample);) {
+        uint32_t key[] = {sample.thread, sample.stack};
+        uint64_t *place = table_insert(&places, key, sizeof key);
+        if (!*place) {
+            array_push(&sums, (struct thread_stack){.thread = sample.thread, .node = sample.stack});
+            *place = sums.count;
+        }
+        cost_add(&sums.items[*place - 1].cost, (struct cost){sample.weight_us, 1});
+    }
+    return sums;
+}
+
+struct tree profile_function_tree(const struct profile *profile) {
+    const struct recording *recording = profile->recording;
+    CLEANUP(cleanup_free)
+    uint32_t *functions = memory_zeroed(recording->frames.count, sizeof *functions);
+    for (size_t frame = 0; frame < recording->frames.count; frame++)
+        functions[frame] = recording->frames.items[frame].function;
+    return tree_rekey(&profile->stacks, functions, NULL);
+}

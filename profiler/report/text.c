@@ -1,0 +1,202 @@
+#include "report/text.h"
+
+#include "base/array.h"
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <locale.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+
+typedef ARRAY(char) char_array;
+
+struct character {
+    size_t size;
+    bool valid;
+    int width; /* negative if it is not printable */
+};
+
+static struct character next_character(const char *text) {
+    unsigned char first = *text;
+    if (first < 0x80)
+        return (struct character){1, true, first >= ' ' && first != 0x7f ? 1 : -1};
+
+    /* Recordings travel, so their text is UTF-8 whatever the reader's locale is. */
+    static locale_t utf8;
+    if (!utf8)
+        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    locale_t usual = uselocale(utf8);
+    wchar_t code = 0;
+    size_t size = mbrtowc(&code, text, strnlen(text, 4), &(mbstate_t){0});
+    int width = wcwidth(code);
+    uselocale(usual);
+
+    if (size > 4 || code > 0x10ffff)
+        return (struct character){1, false, -1};
+    bool reorders = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    return (struct character){size, true, reorders ? -1 : width};
+}
+
+static void put(char_array *output, const char *bytes, size_t size) {
+    array_reserve(output, size + 1);
+    memcpy(output->items + output->count, bytes, size);
+    output->count += size;
+    output->items[output->count] = '\0';
+}
+
+static void put_text(char_array *output, const char *text) {
+    put(output, text, strlen(text));
+}
+
+static char *escape(const char *text, bool keep_controls) {
+    char_array output = {0};
+    put_text(&output, "");
+    while (*text) {
+        struct character character = next_character(text);
+        if (keep_controls ? character.valid : character.width >= 0) {
+            put(&output, text, character.size);
+            text += character.size;
+        } else {
+            char code[5];
+            put(&output, code, snprintf(code, sizeof code, "\\x%02x", (unsigned char)*text++));
+        }
+    }
+    return output.items;
+}
+
+char *text_printable(const char *text) {
+    return escape(text, false);
+}
+
+json_t *text_json(const char *text) {
+    CLEANUP(cleanup_free) char *valid = escape(text, true);
+    return json_string(valid);
+}
+
+char *text_shell_word(const char *text) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
+    if (*text && !text[strspn(text, plain)])
+        return memory_string(text);
+
+    /* Only in $'...' does a shell turn \xNN back into its byte. */
+    CLEANUP(cleanup_free) char *printable = text_printable(text);
+    bool escaped = strcmp(printable, text) != 0;
+    CLEANUP(array_free) char_array word = {0};
+    put_text(&word, escaped ? "$'" : "'");
+    for (; *text; text++) {
+        if (*text == '\'')
+            put_text(&word, escaped ? "\\x27" : "'\\''");
+        else if (*text == '\\' && escaped)
+            put_text(&word, "\\\\");
+        else
+            put(&word, text, 1);
+    }
+    put_text(&word, "'");
+    return text_printable(word.items);
+}
+
+char *text_shell_line(const char *const *words, size_t count) {
+    char_array line = {0};
+    put_text(&line, "");
+    for (size_t i = 0; i < count; i++) {
+        CLEANUP(cleanup_free) char *word = text_shell_word(words[i]);
+        put_text(&line, i ? " " : "");
+        put_text(&line, word);
+    }
+    return line.items;
+}
+
+/* Advances over as many characters as fit in `limit` columns, and returns their width. */
+static size_t advance(const char **text, size_t limit) {
+    size_t width = 0;
+    while (**text) {
+        struct character character = next_character(*text);
+        size_t columns = character.width > 0 ? character.width : 0;
+        if (width + columns > limit)
+            break;
+        width += columns;
+        *text += character.size;
+    }
+    return width;
+}
+
+size_t text_width(const char *text) {
+    return advance(&text, SIZE_MAX);
+}
+
+/* Turns map<string, int>::find into map<…>::find. Unbalanced brackets are operators, and stay. */
+static char *without_template_arguments(const char *text) {
+    char_array output = {0};
+    put_text(&output, "");
+    size_t depth = 0;
+    for (const char *at = text; *at; at++) {
+        if (*at == '>' && depth > 0)
+            depth--;
+        if (depth == 0)
+            put(&output, at, 1);
+        if (*at == '<' && depth++ == 0)
+            put_text(&output, "…");
+    }
+    if (depth > 0) {
+        output.count = 0;
+        put_text(&output, text);
+    }
+    return output.items;
+}
+
+char *text_shorten(const char *text, size_t width) {
+    if (text_width(text) <= width)
+        return memory_string(text);
+    CLEANUP(cleanup_free) char *brief = without_template_arguments(text);
+    size_t brief_width = text_width(brief), room = width ? width - 1 : 0;
+    if (brief_width <= width)
+        return memory_string(brief);
+
+    /* The end of a name says more than its start. */
+    const char *head_end = brief;
+    advance(&head_end, room / 3);
+    const char *tail = head_end;
+    size_t excess = brief_width - room;
+    if (advance(&tail, excess) < excess)
+        advance(&tail, 2); /* a wide character stood on the cut */
+    return memory_format("%.*s…%s", (int)(head_end - brief), brief, tail);
+}
+
+const char *text_file_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash && slash[1] ? slash + 1 : path;
+}
+
+struct figure text_time(uint64_t us) {
+    struct figure figure;
+    if (us >= 999500)
+        snprintf(figure.text, sizeof figure.text, "%.2f s", (double)us / 1e6);
+    else
+        snprintf(figure.text, sizeof figure.text, "%.*f ms", us > 0 && us < 950, (double)us / 1e3);
+    return figure;
+}
+
+struct figure text_share(uint64_t part, uint64_t whole) {
+    double percent = whole ? 100.0 * (double)part / (double)whole : 0;
+    struct figure figure = {"<0.1%"};
+    if (part == 0 || percent >= 0.05)
+        snprintf(figure.text, sizeof figure.text, "%.1f%%", percent);
+    return figure;
+}
+
+struct figure text_count(uint64_t count, const char *one, const char *many) {
+    char digits[21];
+    int length = snprintf(digits, sizeof digits, "%" PRIu64, count);
+    struct figure figure;
+    size_t at = 0;
+    for (int i = 0; i < length; i++) {
+        if (i > 0 && (length - i) % 3 == 0)
+            figure.text[at++] = ',';
+        figure.text[at++] = digits[i];
+    }
+    snprintf(figure.text + at, sizeof figure.text - at, " %s", count == 1 ? one : many);
+    return figure;
+}

@@ -1,0 +1,100 @@
+#include "report/tree.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+struct tree tree_new(void) {
+    struct tree tree = {0};
+    array_push(&tree.nodes, (struct node){0});
+    return tree;
+}
+
+void tree_free(struct tree *tree) {
+    array_free(&tree->nodes);
+    table_free(&tree->children);
+}
+
+uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t key) {
+    uint64_t edge = (uint64_t)parent << 32 | key;
+    uint64_t *child = table_insert(&tree->children, &edge, sizeof edge);
+    if (!*child) {
+        *child = tree->nodes.count;
+        uint32_t depth = tree->nodes.items[parent].depth + 1;
+        array_push(&tree->nodes, (struct node){.key = key, .parent = parent, .depth = depth});
+    }
+    return (uint32_t)*child;
+}
+
+struct ranked {
+    uint64_t us;
+    uint32_t node;
+};
+
+static int lightest_first(const void *left, const void *right) {
+    const struct ranked *a = left, *b = right;
+    return (a->us > b->us) - (a->us < b->us) ?: (a->node < b->node) - (a->node > b->node);
+}
+
+/* Most nodes are only children, so sorting family by family is nearly free. */
+static void sort_children(struct tree *tree) {
+    struct node *nodes = tree->nodes.items;
+    CLEANUP(array_free) ARRAY(struct ranked) family = {0};
+    for (struct node *parent = nodes; parent < nodes + tree->nodes.count; parent++) {
+        family.count = 0;
+        for (uint32_t child = parent->first_child; child; child = nodes[child].next_sibling)
+            array_push(&family, (struct ranked){nodes[child].total.us, child});
+        if (family.count < 2)
+            continue;
+        qsort(family.items, family.count, sizeof *family.items, lightest_first);
+        parent->first_child = 0;
+        for (size_t i = 0; i < family.count; i++) {
+            nodes[family.items[i].node].next_sibling = parent->first_child;
+            parent->first_child = family.items[i].node;
+        }
+    }
+}
+
+void tree_finish(struct tree *tree) {
+    table_free(&tree->children);
+    struct node *nodes = tree->nodes.items;
+    for (uint32_t id = (uint32_t)tree->nodes.count - 1; id > 0; id--) {
+        struct node *node = &nodes[id], *parent = &nodes[node->parent];
+        cost_add(&node->total, node->self);
+        if (node->total.samples) {
+            cost_add(&parent->total, node->total);
+            node->next_sibling = parent->first_child;
+            parent->first_child = id;
+        }
+    }
+    sort_children(tree);
+}
+
+uint32_t tree_next(const struct tree *tree, uint32_t node) {
+    return tree->nodes.items[node].first_child ?: tree_skip(tree, node);
+}
+
+uint32_t tree_skip(const struct tree *tree, uint32_t node) {
+    const struct node *nodes = tree->nodes.items;
+    while (node && !nodes[node].next_sibling)
+        node = nodes[node].parent;
+    return nodes[node].next_sibling;
+}
+
+struct tree tree_rekey(const struct tree *tree, const uint32_t *new_keys, uint32_t *new_nodes) {
+    CLEANUP(cleanup_free) uint32_t *own_nodes = NULL;
+    if (!new_nodes)
+        new_nodes = own_nodes = memory_zeroed(tree->nodes.count, sizeof *own_nodes);
+    struct tree result = tree_new();
+    new_nodes[0] = 0;
+    for (uint32_t id = 1; id < tree->nodes.count; id++) {
+        const struct node *node = &tree->nodes.items[id];
+        if (!node->total.samples)
+            continue;
+        uint32_t parent = new_nodes[node->parent], key = new_keys[node->key];
+        new_nodes[id] = key ? tree_child(&result, parent, key) : parent;
+        cost_add(&result.nodes.items[new_nodes[id]].self, node->self);
+    }
+    tree_finish(&result);
+    return result;
+}

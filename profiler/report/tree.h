@@ -1,0 +1,52 @@
+/* A call tree with costs. What a node's key means is up to the tree's owner: a frame, a function, a
+ * label. Stacks can be tens of thousands of frames deep, so nothing here recurses. */
+#pragma once
+
+#include "base/table.h"
+
+struct cost {
+    uint64_t us, samples;
+};
+
+static inline void cost_add(struct cost *sum, struct cost more) {
+    sum->us += more.us;
+    sum->samples += more.samples;
+}
+
+/* For sorting: the greater time first. */
+static inline int cost_compare(struct cost a, struct cost b) {
+    return (a.us < b.us) - (a.us > b.us);
+}
+
+struct node {
+    uint32_t key, parent;
+    uint32_t depth;                     /* 0 for the root */
+    uint32_t first_child, next_sibling; /* heaviest first, and only nodes with samples */
+    struct cost self, total;
+};
+
+/* Node 0 is the root, which has no key. A parent comes before its children. */
+struct tree {
+    ARRAY(struct node) nodes;
+    struct table children;
+};
+
+struct tree tree_new(void);
+void tree_free(struct tree *tree); /* suits CLEANUP */
+
+/* To build a tree, add nodes and their self costs. Finishing sums the totals and links the nodes.
+ */
+uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t key);
+void tree_finish(struct tree *tree);
+
+/* The node after this one in depth-first order, or 0. The second passes over its descendants.
+ *
+ *     for (uint32_t node = 0; (node = tree_next(tree, node));)
+ */
+uint32_t tree_next(const struct tree *tree, uint32_t node);
+uint32_t tree_skip(const struct tree *tree, uint32_t node);
+
+/* A finished tree with each key replaced by new_keys[key], and siblings merged that then are alike.
+ * A new key of 0 dissolves a node into its parent. If `new_nodes` is not NULL, it receives the new
+ * id of each node. */
+struct tree tree_rekey(const struct tree *tree, const uint32_t *new_keys, uint32_t *new_nodes);

@@ -1,0 +1,165 @@
+#include "report/views/rows.h"
+
+#include "base/memory.h"
+#include "report/layers.h"
+
+#include <inttypes.h>
+
+enum { FEWEST_ROWS = 20, BAR_WIDTH = 8 };
+
+void rows_print_total(const struct profile *profile, const struct screen *screen) {
+    struct figure time = text_time(profile->total.us);
+    struct figure samples = text_count(profile->total.samples, "sample", "samples");
+    struct figure length = text_time(profile->recording->duration_ns / 1000);
+    CLEANUP(cleanup_free) char *filter = filter_text(&profile->filter);
+    fprintf(screen->stream, "%s of CPU time (%s) in a run of %s", time.text, samples.text,
+            length.text);
+    if (profile->incomplete.us)
+        fprintf(screen->stream, ", %s in incomplete stacks",
+                text_share(profile->incomplete.us, profile->total.us).text);
+    fputc('\n', screen->stream);
+    if (*filter)
+        screen_line(screen, STYLE_PLAIN, "That is %s of the recording, chosen by %s",
+                    text_share(profile->total.us, profile->recorded.us).text, filter);
+}
+
+void rows_print_layers(const struct profile *profile, const struct screen *screen) {
+    CLEANUP(array_free) tally_array layers = tally_layers(profile);
+    for (size_t i = 0; i < layers.count; i++) {
+        const struct tally *layer = &layers.items[i];
+        fputs(i ? ", " : "By layer: ", screen->stream);
+        screen_put(screen, layer_style(layer->site.layer), layer_name(layer->site.layer));
+        fprintf(screen->stream, " %s", text_share(layer->self.us, profile->total.us).text);
+        if (layer_is_hosted(layer->site.layer) && layer->total.us > layer->self.us)
+            fprintf(screen->stream, " (%s with its calls)",
+                    text_share(layer->total.us, profile->total.us).text);
+    }
+    if (layers.count)
+        fputc('\n', screen->stream);
+}
+
+void rows_share_cell(struct sheet *sheet, const char *style, struct cost part, struct cost whole) {
+    sheet_cell(sheet, part.us ? style : STYLE_DIM, "%s",
+               part.us ? text_share(part.us, whole.us).text : "-");
+}
+
+void rows_bar_cell(struct sheet *sheet, const char *style, struct cost part, struct cost whole) {
+    static const char full[] = "████████";
+    static const char *const partial[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+    int eighths = whole.us ? (int)(8.0 * BAR_WIDTH * (double)part.us / (double)whole.us + 0.5) : 0;
+    sheet_cell(sheet, style, "%.*s%s", eighths / 8 * (int)(sizeof full / BAR_WIDTH), full,
+               partial[eighths % 8]);
+}
+
+void rows_site_cells(struct sheet *sheet, const struct recording *recording, struct site site) {
+    const struct function *function = &recording->functions.items[site.function];
+    const char *path = site.file ? recording->files.items[site.file]
+                                 : recording->objects.items[function->object].path;
+    sheet_cell(sheet, layer_style(function->layer), "%s", layer_name(function->layer));
+    sheet_cell(sheet, STYLE_PLAIN, "%s", function->name);
+    if (site.file && site.line)
+        sheet_cell(sheet, STYLE_DIM, "%s:%" PRIu32, text_file_name(path), site.line);
+    else
+        sheet_cell(sheet, STYLE_DIM, "%s", text_file_name(path));
+}
+
+void rows_print_sites(const struct profile *profile, const tally_array *tallies, size_t count,
+                      const struct screen *screen) {
+    static const struct column columns[] = {
+        {"self", COLUMN_NUMBER}, {"", COLUMN_WORD},         {"total", COLUMN_NUMBER},
+        {"layer", COLUMN_WORD},  {"function", COLUMN_NAME}, {"where", COLUMN_NAME},
+    };
+    CLEANUP(sheet_free) struct sheet sheet = {.columns = columns, .width = LENGTH(columns)};
+    for (size_t i = 0; i < count && i < tallies->count; i++) {
+        const struct tally *tally = &tallies->items[i];
+        enum layer layer = profile->recording->functions.items[tally->site.function].layer;
+        rows_share_cell(&sheet, STYLE_BOLD, tally->self, profile->total);
+        rows_bar_cell(&sheet, layer_style(layer), tally->self, profile->total);
+        rows_share_cell(&sheet, STYLE_PLAIN, tally->total, profile->total);
+        rows_site_cells(&sheet, profile->recording, tally->site);
+    }
+    sheet_print(&sheet, screen);
+}
+
+void rows_print_hosted_lines(const struct profile *profile, size_t count,
+                             const struct screen *screen) {
+    CLEANUP(array_free) tally_array layers = tally_layers(profile);
+    for (const struct tally *layer = layers.items; layer < layers.items + layers.count; layer++) {
+        if (!layer_is_hosted(layer->site.layer) || layers.count == 1 ||
+            layer->total.us < profile->total.us / 10)
+            continue;
+        CLEANUP(array_free) tally_array lines = tally_layer_lines(profile, layer->site.layer);
+        size_t shown = 0;
+        while (shown < count && shown < lines.count && lines.items[shown].self.us)
+            shown++;
+        if (!shown)
+            continue;
+        fputc('\n', screen->stream);
+        screen_line(screen, STYLE_BOLD, "The hottest %s lines, with the native code that they call",
+                    layer_name(layer->site.layer));
+        rows_print_sites(profile, &lines, shown, screen);
+    }
+}
+
+size_t rows_worth_showing(const struct profile *profile, const tally_array *tallies,
+                          double min_percent) {
+    double least_us = min_percent / 100 * (double)profile->total.us;
+    size_t count = 0;
+    while (count < tallies->count &&
+           (count < FEWEST_ROWS || (double)tallies->items[count].self.us >= least_us))
+        count++;
+    return count;
+}
+
+void rows_print_rest(const struct profile *profile, const tally_array *tallies, size_t shown,
+                     const struct screen *screen) {
+    struct cost rest = {0};
+    for (size_t i = shown; i < tallies->count; i++)
+        cost_add(&rest, tallies->items[i].self);
+    if (shown < tallies->count)
+        screen_line(screen, STYLE_DIM, "%s is in %s; --min-percent 0 shows all.",
+                    text_share(rest.us, profile->total.us).text,
+                    text_count(tallies->count - shown, "more row", "more rows").text);
+}
+
+json_t *rows_json_optional(const char *text) {
+    return *text ? text_json(text) : json_null();
+}
+
+json_t *rows_json_words(const char *const *words, size_t count) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(list, text_json(words[i]));
+    return list;
+}
+
+void rows_json_number(json_t *object, const char *key, uint64_t number) {
+    json_object_set_new(object, key, json_integer((json_int_t)number));
+}
+
+json_t *rows_json_costs(json_t *object, struct cost self, struct cost total) {
+    rows_json_number(object, "self_us", self.us);
+    rows_json_number(object, "total_us", total.us);
+    rows_json_number(object, "self_samples", self.samples);
+    rows_json_number(object, "total_samples", total.samples);
+    return object;
+}
+
+json_t *rows_json_site(const struct recording *recording, struct site site) {
+    const struct function *function = &recording->functions.items[site.function];
+    return json_pack("{so so ss so so so}", "name", text_json(function->name), "signature",
+                     rows_json_optional(function->signature), "layer", layer_name(function->layer),
+                     "object", rows_json_optional(recording->objects.items[function->object].path),
+                     "file", rows_json_optional(recording->files.items[site.file]), "line",
+                     site.line ? json_integer(site.line) : json_null());
+}
+
+json_t *rows_json_sites(const struct recording *recording, const tally_array *tallies) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < tallies->count; i++) {
+        const struct tally *tally = &tallies->items[i];
+        json_t *row = rows_json_site(recording, tally->site);
+        json_array_append_new(list, rows_json_costs(row, tally->self, tally->total));
+    }
+    return list;
+}

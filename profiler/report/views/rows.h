@@ -1,0 +1,39 @@
+/* The pieces that views are made of, so that a function or a cost looks the same in all of them. */
+#pragma once
+
+#include "report/sheet.h"
+#include "report/tally.h"
+#include "report/text.h"
+
+/* Each prints one line, or two where there is more to say. */
+void rows_print_total(const struct profile *profile, const struct screen *screen);
+void rows_print_layers(const struct profile *profile, const struct screen *screen);
+
+/* Prints the first `count` tallies of functions, or of lines. */
+void rows_print_sites(const struct profile *profile, const tally_array *tallies, size_t count,
+                      const struct screen *screen);
+
+/* For each language in a mixed profile, prints its hottest lines as `--layer` would bill them. */
+void rows_print_hosted_lines(const struct profile *profile, size_t count,
+                             const struct screen *screen);
+
+/* How many tallies deserve a row, and a line about the others, if there are any. */
+size_t rows_worth_showing(const struct profile *profile, const tally_array *tallies,
+                          double min_percent);
+void rows_print_rest(const struct profile *profile, const tally_array *tallies, size_t shown,
+                     const struct screen *screen);
+
+/* These fill cells. The last fills three: the function's layer, its name, and where the site is. */
+void rows_share_cell(struct sheet *sheet, const char *style, struct cost part, struct cost whole);
+void rows_bar_cell(struct sheet *sheet, const char *style, struct cost part, struct cost whole);
+void rows_site_cells(struct sheet *sheet, const struct recording *recording, struct site site);
+
+/* These make new values. */
+json_t *rows_json_site(const struct recording *recording, struct site site);
+json_t *rows_json_sites(const struct recording *recording, const tally_array *tallies);
+json_t *rows_json_words(const char *const *words, size_t count);
+json_t *rows_json_optional(const char *text); /* null for "" */
+
+/* These add to an object. */
+json_t *rows_json_costs(json_t *object, struct cost self, struct cost total); /* returns it */
+void rows_json_number(json_t *object, const char *key, uint64_t number);

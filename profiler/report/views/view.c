@@ -1,0 +1,76 @@
+#include "report/views/view.h"
+
+#include "base/memory.h"
+#include "report/layers.h"
+#include "report/views/rows.h"
+#include "report/warnings.h"
+
+#include <time.h>
+
+void view_print(const struct view *view, const struct view_request *request,
+                const struct screen *screen) {
+    const struct profile *profile = request->profile;
+    const struct run *run = &profile->recording->run;
+    CLEANUP(cleanup_free) char *command = text_shell_line(run->arguments, run->argument_count);
+    screen_line(screen, STYLE_BOLD, "%s", command);
+    rows_print_total(profile, screen);
+    if (!profile->total.samples && view != &processes_view)
+        return;
+    rows_print_layers(profile, screen);
+    fputc('\n', screen->stream);
+    view->print(request, screen);
+}
+
+static json_t *warnings_json(const struct profile *profile) {
+    CLEANUP(warnings_free) warning_array warnings = warnings_of(profile);
+    json_t *list = json_array();
+    for (size_t i = 0; i < warnings.count; i++)
+        json_array_append_new(list, json_string(warnings.items[i]));
+    return list;
+}
+
+static json_t *layers_json(const struct profile *profile) {
+    CLEANUP(array_free) tally_array layers = tally_layers(profile);
+    json_t *list = json_array();
+    for (const struct tally *layer = layers.items; layer < layers.items + layers.count; layer++) {
+        json_t *row = json_pack("{ss}", "name", layer_name(layer->site.layer));
+        json_array_append_new(list, rows_json_costs(row, layer->self, layer->total));
+    }
+    return list;
+}
+
+static json_t *start_json(const struct run *run) {
+    time_t seconds = (time_t)(run->started_unix_ns / 1000000000);
+    struct tm parts;
+    char text[32];
+    strftime(text, sizeof text, "%FT%TZ", gmtime_r(&seconds, &parts));
+    return json_string(text);
+}
+
+json_t *view_json(const struct view *view, const struct view_request *request) {
+    const struct profile *profile = request->profile;
+    const struct recording *recording = profile->recording;
+    const struct run *run = &recording->run;
+    json_t *report = json_object();
+    json_object_set_new(report, "command", rows_json_words(run->arguments, run->argument_count));
+    json_object_set_new(report, "directory", text_json(run->directory));
+    json_object_set_new(report, "started", start_json(run));
+    rows_json_number(report, "frequency", run->frequency);
+    rows_json_number(report, "duration_us", recording->duration_ns / 1000);
+    json_object_set_new(report, "whole", json_boolean(recording->state == RECORDING_WHOLE));
+    rows_json_number(report, "total_us", profile->total.us);
+    rows_json_number(report, "samples", profile->total.samples);
+    rows_json_number(report, "lost", recording->lost);
+    rows_json_number(report, "incomplete_us", profile->incomplete.us);
+    json_object_set_new(report, "warnings", warnings_json(profile));
+    json_object_set_new(report, "layers", layers_json(profile));
+    json_object_set_new(
+        report, "parts",
+        json_pack("[{si sI}]", "part", 1, "total_us", (json_int_t)profile->total.us));
+
+    processes_view.add_json(request, report);
+    functions_view.add_json(request, report);
+    if (view != &processes_view && view != &functions_view)
+        view->add_json(request, report);
+    return report;
+}

@@ -1,0 +1,127 @@
+#include "report/warnings.h"
+
+#include "base/memory.h"
+#include "report/layers.h"
+#include "report/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { PROCESS_WARNING_LIMIT = 5 };
+
+__attribute__((format(printf, 2, 3))) static void warn(warning_array *warnings, const char *format,
+                                                       ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    CLEANUP(cleanup_free) char *text = memory_vformat(format, arguments);
+    va_end(arguments);
+    array_push(warnings, text_printable(text));
+}
+
+static void warn_of_file(warning_array *warnings, const struct recording *recording) {
+    struct figure length = text_time(recording->duration_ns / 1000);
+    if (recording->state == RECORDING_CUT)
+        warn(warnings, "%s is cut short, or still being written. This is its first %s.",
+             recording->path, length.text);
+    if (recording->state == RECORDING_DAMAGED)
+        warn(warnings, "%s is damaged. This is the %s before the damage.", recording->path,
+             length.text);
+    if (recording->lost)
+        warn(warnings, "%s lost, and shown as [lost]. Record at a lower rate with -F.",
+             text_count(recording->lost, "sample was", "samples were").text);
+    for (size_t i = 0; i < recording->notes.count; i++)
+        warn(warnings, "%s", recording->notes.items[i]);
+}
+
+/* NULL if nothing is wrong with the process. */
+static char *complaint_about(const struct process *process) {
+    if (*process->not_entered)
+        return memory_format("%s was not profiled: %s", process->name, process->not_entered);
+    if (process->end == PROCESS_OUTLIVED)
+        return memory_format("%s outlived the command, and was profiled only until then",
+                             process->name);
+    return NULL;
+}
+
+/* A build can run the same static tool a thousand times, so equal complaints are counted. */
+static void warn_of_processes(warning_array *warnings, const struct recording *recording) {
+    CLEANUP(table_free) struct table counts = {0};
+    for (size_t id = 1; id < recording->processes.count; id++) {
+        CLEANUP(cleanup_free) char *complaint = complaint_about(&recording->processes.items[id]);
+        if (complaint)
+            ++*table_insert(&counts, complaint, strlen(complaint) + 1);
+    }
+    for (size_t i = 0; i < counts.entries.count && i < PROCESS_WARNING_LIMIT; i++) {
+        const struct table_entry *entry = &counts.entries.items[i];
+        const char *complaint = counts.keys.items + entry->key_offset;
+        if (entry->value == 1)
+            warn(warnings, "%s.", complaint);
+        else
+            warn(warnings, "%s (%s).", complaint, text_count(entry->value, "", "processes").text);
+    }
+    if (counts.entries.count > PROCESS_WARNING_LIMIT)
+        warn(warnings, "More programs were not wholly profiled: see `strata report --processes`.");
+}
+
+static bool has_layer(const struct recording *recording, enum layer layer) {
+    for (size_t id = 1; id < recording->functions.count; id++)
+        if (recording->functions.items[id].layer == layer)
+            return true;
+    return false;
+}
+
+static bool any_was_entered(const struct recording *recording) {
+    for (size_t id = 1; id < recording->processes.count; id++)
+        if (!*recording->processes.items[id].not_entered)
+            return true;
+    return false;
+}
+
+static void explain_emptiness(warning_array *warnings, const struct profile *profile) {
+    const struct recording *recording = profile->recording;
+    const struct filter *filter = &profile->filter;
+    struct figure length = text_time(recording->duration_ns / 1000);
+    CLEANUP(cleanup_free) char *options = filter_text(filter);
+    if (!profile->recorded.samples &&
+        (recording->state != RECORDING_WHOLE || !any_was_entered(recording)))
+        warn(warnings, "There are no samples.");
+    else if (!profile->recorded.samples)
+        warn(warnings,
+             "There are no samples: in its %s the command used next to no CPU time. "
+             "Give it more work, or record at a higher rate with -F.",
+             length.text);
+    else if (filter->from_ns > recording->duration_ns)
+        warn(warnings, "No sample fits %s: the recording is only %s long.", options, length.text);
+    else if (filter->one_layer && !has_layer(recording, filter->layer))
+        warn(warnings, "No sample fits %s: the recording has no %s frames.", options,
+             layer_name(filter->layer));
+    else
+        warn(warnings, "No sample fits %s, of the recording's %s. Loosen the filter.", options,
+             text_count(profile->recorded.samples, "sample", "samples").text);
+}
+
+warning_array warnings_of(const struct profile *profile) {
+    warning_array warnings = {0};
+    warn_of_file(&warnings, profile->recording);
+    warn_of_processes(&warnings, profile->recording);
+    if (!profile->total.samples)
+        explain_emptiness(&warnings, profile);
+    else if (profile->incomplete.us && profile->incomplete.us >= profile->total.us / 100)
+        warn(&warnings,
+             "%s of the time is in incomplete stacks, so callers' totals are too low. "
+             "A frame in [brackets] gives the cause.",
+             text_share(profile->incomplete.us, profile->total.us).text);
+    return warnings;
+}
+
+void warnings_free(warning_array *warnings) {
+    for (size_t i = 0; i < warnings->count; i++)
+        free(warnings->items[i]);
+    array_free(warnings);
+}
+
+void warnings_say(const struct profile *profile) {
+    CLEANUP(warnings_free) warning_array warnings = warnings_of(profile);
+    for (size_t i = 0; i < warnings.count; i++)
+        error_say("%s", warnings.items[i]);
+}
