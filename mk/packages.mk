@@ -8,7 +8,7 @@ BUILD_HEADERS := libc6-dev:stdio.h libunwind-dev:libunwind.h libelf-dev:gelf.h \
 BUILD_COMMANDS := gcc:$(firstword $(CC)) protobuf-c-compiler:protoc-c
 
 TEST_PACKAGES := g++ gcc-multilib clang lld mold dwz debuginfod libcmocka-dev python3-pytest \
-    default-jdk-headless octave octave-dev ldc gdc nodejs zstd
+    default-jdk-headless octave octave-dev ldc gdc nodejs rustc xz-utils libc6-dbg zstd
 LINT_PACKAGES := clang-format clang-tidy flake8 shellcheck
 
 package_names = $(foreach pair,$(1),$(firstword $(subst :, ,$(pair))))

@@ -15,6 +15,9 @@ static const struct verb {
     int (*run)(int argc, char **argv);
 } verbs[] = {
     {"report", "Show where the time went: functions, tree, lines, processes", verb_report},
+    {"annotate", "Show a function's source or instructions, with the time of each line",
+     verb_annotate},
+    {"inspect", "Show a file's functions, source and instructions, without a run", verb_inspect},
     {"export", "Write a recording for another viewer", verb_export},
 };
 

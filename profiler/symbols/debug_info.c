@@ -203,6 +203,16 @@ static void find_line(struct debug_info *info, Dwarf_Die *unit, uint64_t address
     }
 }
 
+/* For assembly code, whose DWARF has lines but says nothing of where a function is defined. */
+static void define_at_first_line(struct debug_info *info, Dwarf_Die *unit, uint64_t address,
+                                 struct code_place *function) {
+    struct code_place first = {0};
+    uint64_t start = symbol_table_find(info->symbols, address + info->bias).start;
+    find_line(info, unit, start - info->bias, &first);
+    function->definition_file = first.file;
+    function->definition_line = first.line;
+}
+
 size_t debug_info_lookup(struct debug_info *info, uint64_t address, struct code_place *places,
                          size_t limit) {
     address -= info->bias;
@@ -229,6 +239,8 @@ size_t debug_info_lookup(struct debug_info *info, uint64_t address, struct code_
         places[count++] = function;
         outer = die;
     }
+    if (places[0].language == DW_LANG_Mips_Assembler && !places[0].definition_file)
+        define_at_first_line(info, &unit, address, places);
     count = count ? count : 1;
     find_line(info, &unit, address, &places[count - 1]);
     return count;
@@ -245,7 +257,7 @@ static void visit_inside(struct debug_info *info, uint32_t scope, const struct c
             continue;
         Dwarf_Die die = info->scopes.items[call.value].die;
         struct code_place function = describe_function(info, &die);
-        visit(context, piece, &function, true);
+        visit(context, piece, &function);
         visit_inside(info, call.value, piece, visit, context, depth + 1);
     }
 }

@@ -111,13 +111,13 @@ struct cursor image_bytes(const struct image *image, uint64_t address) {
     return bytes;
 }
 
-GElf_Shdr image_find_section(const struct image *image, const char *name) {
+GElf_Shdr image_find_section(Elf *elf, const char *name) {
     size_t names = 0;
-    elf_getshdrstrndx(image->elf, &names);
+    elf_getshdrstrndx(elf, &names);
     GElf_Shdr section;
-    for (Elf_Scn *at = NULL; (at = elf_nextscn(image->elf, at));)
+    for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at));)
         if (gelf_getshdr(at, &section) &&
-            strcmp(elf_strptr(image->elf, names, section.sh_name) ?: "", name) == 0)
+            strcmp(elf_strptr(elf, names, section.sh_name) ?: "", name) == 0)
             return section;
     return (GElf_Shdr){0};
 }
@@ -137,9 +137,11 @@ static bool has_its_shared_file(Dwarf *dwarf) {
 
 Dwarf *image_dwarf(struct image *image, uint64_t *bias) {
     Dwarf *dwarf = dwfl_module_getdwarf(image->module, bias);
-    if (dwarf && !has_its_shared_file(dwarf)) {
-        image->debug_rejected = "the file that it shares through dwz is missing, or does not match";
+    if (!dwarf)
         return NULL;
-    }
-    return dwarf;
+    if (!has_its_shared_file(dwarf))
+        image->debug_rejected = "the file that it shares through dwz is missing, or does not match";
+    else if (image_find_section(dwarf_getelf(dwarf), ".debug_sup").sh_size)
+        image->debug_rejected = "it was shared by `dwz -5`, whose references libdw misreads";
+    return image->debug_rejected ? NULL : dwarf;
 }

@@ -31,7 +31,7 @@ const char *image_keep(struct image *image, char *string);
 struct cursor image_bytes(const struct image *image, uint64_t address);
 
 /* The header of the section with that name, or zeros. */
-GElf_Shdr image_find_section(const struct image *image, const char *name);
+GElf_Shdr image_find_section(Elf *elf, const char *name);
 
 /* The DWARF in the file or in a debug file that provably matches it, or NULL. Adding `bias` to one
  * of its addresses gives the image's. This may wait for a debuginfod server. */

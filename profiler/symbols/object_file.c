@@ -4,7 +4,9 @@
 #include "symbols/debug_info.h"
 #include "symbols/instruction.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 struct object_file {
     struct image image;
@@ -23,6 +25,17 @@ struct error *object_file_open(int descriptor, const char *path, struct object_f
         *file = NULL;
     }
     return error;
+}
+
+struct error *object_file_open_path(const char *path, struct object_file **file) {
+    *file = NULL;
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return error_new("cannot read %s: it is not a regular file", path);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return error_errno("cannot read %s", path);
+    return object_file_open(descriptor, path, file);
 }
 
 void object_file_close(struct object_file *file) {
@@ -74,21 +87,23 @@ const char *object_file_pointee(struct object_file *file, uint64_t address) {
 }
 
 static void visit_piece(struct object_file *file, const struct code_piece *piece,
-                        piece_visitor *visit, void *context) {
-    struct code_place function;
-    object_file_lookup(file, piece->start, &function, 1);
-    visit(context, piece, &function, false);
-    if (file->debug_info)
+                        enum visit_depth depth, piece_visitor *visit, void *context) {
+    struct code_place function = {.symbol = piece->symbol};
+    if (depth != VISIT_SYMBOLS)
+        object_file_lookup(file, piece->start, &function, 1);
+    visit(context, piece, &function);
+    if (depth == VISIT_INLINED_TOO && file->debug_info)
         debug_info_visit_inlined(file->debug_info, piece, visit, context);
 }
 
-void object_file_visit(struct object_file *file, piece_visitor *visit, void *context) {
+void object_file_visit(struct object_file *file, enum visit_depth depth, piece_visitor *visit,
+                       void *context) {
     for (size_t i = 0; i < file->image.code.all.count; i++) {
         const struct span *section = &file->image.code.all.items[i];
         for (uint64_t address = section->start; address < section->end;) {
             struct code_piece piece = object_file_piece(file, address);
             if (piece.kind == PIECE_NAMED || piece.kind == PIECE_UNNAMED)
-                visit_piece(file, &piece, visit, context);
+                visit_piece(file, &piece, depth, visit, context);
             address = piece.end;
         }
     }

@@ -14,16 +14,15 @@ struct object_file;
 struct code_place {
     const char *symbol;      /* mangled; for code without one, `libfoo.so+0x1a40` */
     const char *source_name; /* from DWARF, with its scopes, where that beats the symbol */
-    int language;            /* a DW_LANG_ value, or 0 */
-    const char *definition_file;
-    uint32_t definition_line;
-    const char *file;
-    uint32_t line;
+    const char *definition_file, *file;
+    uint32_t definition_line, line;
+    int language; /* a DW_LANG_ value, or 0 */
 };
 
 /* Takes the descriptor, also on failure. `path` is where the file was: it names the object and
  * leads to separate debug files. Little is read before the first lookup. */
 struct error *object_file_open(int descriptor, const char *path, struct object_file **file);
+struct error *object_file_open_path(const char *path, struct object_file **file);
 void object_file_close(struct object_file *file); /* NULL is fine */
 
 /* In hexadecimal, or "". */
@@ -59,10 +58,13 @@ const char *object_file_pointee(struct object_file *file, uint64_t address);
 
 /* Gets a piece with the function that it belongs to, or with one that was inlined into it. */
 typedef void piece_visitor(void *context, const struct code_piece *piece,
-                           const struct code_place *function, bool inlined);
+                           const struct code_place *function);
+
+enum visit_depth { VISIT_SYMBOLS /* without DWARF */, VISIT_FUNCTIONS, VISIT_INLINED_TOO };
 
 /* Goes through the pieces by address, without gaps and stubs. */
-void object_file_visit(struct object_file *file, piece_visitor *visit, void *context);
+void object_file_visit(struct object_file *file, enum visit_depth depth, piece_visitor *visit,
+                       void *context);
 
 struct debug_summary {
     const char *path;    /* of the file that holds the DWARF, or NULL if none is in use */

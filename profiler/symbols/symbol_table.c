@@ -165,7 +165,12 @@ struct code_piece symbol_table_find(struct symbol_table *table, uint64_t address
     const char *label = name_at(table, &table->labels, extent.start);
     if (label)
         return piece(extent, label, PIECE_NAMED);
-    return piece(extent, made_up_name(table, extent.start, NULL), span ? PIECE_UNNAMED : PIECE_GAP);
+    /* The PLT has one unwind entry for its stubs and the code that they share. */
+    bool in_plt = spans_find(&table->plt.stubs, extent.end - 1);
+    return piece(extent, made_up_name(table, extent.start, NULL),
+                 in_plt ? PIECE_STUB
+                 : span ? PIECE_UNNAMED
+                        : PIECE_GAP);
 }
 
 const char *symbol_table_pointee(struct symbol_table *table, uint64_t address) {

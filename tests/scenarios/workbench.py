@@ -12,6 +12,13 @@ PROGRAMS = ROOT / "tests" / "programs"
 STRATA = Path(os.environ.get("STRATA", ROOT / "build" / "bin" / "strata"))
 
 
+def line_of(source, words):
+    """The number of the only line in tests/programs/SOURCE that holds the words."""
+    lines = (PROGRAMS / source).read_text().splitlines()
+    [number] = [number for number, line in enumerate(lines, 1) if words in line]
+    return number
+
+
 class Stacks:
     """Folded stacks, root first, with their weights in seconds."""
 

@@ -1,5 +1,5 @@
 // Spends its time in each shape of C++ function, in inlined and out-of-line copies.
-#include "spend.h"
+#include "../spend.h"
 
 #include <string>
 #include <vector>

@@ -1,0 +1,159 @@
+#include "collect/keeper.h"
+
+#include "base/memory.h"
+#include "base/table.h"
+#include "collect/runtime.h"
+#include "symbols/instruction.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { LARGEST_CODE = 1 << 20, DEEPEST_INLINING = 64 };
+
+struct keeper {
+    struct writer *writer;
+    struct source_finder *finder;
+    struct table kept_files, kept_code;
+};
+
+struct keeper *keeper_new(struct writer *writer, struct source_finder *finder) {
+    struct keeper keeper = {.writer = writer, .finder = finder};
+    return memory_copy(&keeper, sizeof keeper);
+}
+
+void keeper_free(struct keeper *keeper) {
+    if (!keeper)
+        return;
+    table_free(&keeper->kept_files);
+    table_free(&keeper->kept_code);
+    free(keeper);
+}
+
+uint64_t keeper_modified_ns(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return 0;
+    return status.st_mtim.tv_sec * UINT64_C(1000000000) + status.st_mtim.tv_nsec;
+}
+
+static void keep_source(struct keeper *keeper, uint32_t id, const char *path,
+                        const struct product *product) {
+    CLEANUP(source_file_free) struct source_file file = {0};
+    CLEANUP(cleanup_free) char *remark = NULL;
+    struct error *error = keeper->finder ? source_finder_read(keeper->finder, path, &file)
+                                         : error_new("left out by --no-source");
+    if (error)
+        remark = memory_string(error_message(error));
+    else if (product && product->modified_ns && file.modified_ns > product->modified_ns)
+        remark = memory_format("newer than %s, so its lines may be off", product->name);
+    error_free(error);
+    writer_source(keeper->writer, id, &(struct source){file.text, remark});
+}
+
+uint32_t keeper_file(struct keeper *keeper, const char *path, const struct product *product) {
+    uint32_t id = writer_file(keeper->writer, path);
+    if (id && !(*table_insert(&keeper->kept_files, &id, sizeof id))++)
+        keep_source(keeper, id, path, product);
+    return id;
+}
+
+static bool is_wanted(struct keeper *keeper, const struct code *code) {
+    const uint64_t key[] = {code->function, code->address, code->size};
+    return code->size && code->size <= LARGEST_CODE &&
+           !(*table_insert(&keeper->kept_code, key, sizeof key))++;
+}
+
+static void write_with_targets(struct keeper *keeper, struct code code, target_namer *name,
+                               void *context) {
+    CLEANUP(array_free) ARRAY(struct code_target) targets = {0};
+    CLEANUP(table_free) struct table seen = {0};
+    for (struct cursor rest = {.at = code.bytes, .left = code.size}; rest.left;) {
+        struct instruction at = instruction_decode(&rest, code.address + (rest.at - code.bytes));
+        bool stays_inside = at.target > code.address && at.target < code.address + code.size;
+        if (!at.target || stays_inside || (*table_insert(&seen, &at.target, sizeof at.target))++)
+            continue;
+        const char *found = name(context, at.target, at.through_pointer);
+        if (found)
+            array_push(&targets, (struct code_target){at.target, found});
+    }
+    code.targets = targets.items;
+    code.target_count = targets.count;
+    writer_code(keeper->writer, &code);
+    for (size_t i = 0; i < targets.count; i++)
+        free((char *)targets.items[i].name);
+}
+
+void keeper_code(struct keeper *keeper, const struct code *code, target_namer *name,
+                 void *context) {
+    if (is_wanted(keeper, code))
+        write_with_targets(keeper, *code, name, context);
+}
+
+struct native_object {
+    struct object_file *file;
+    const char *path;
+};
+
+/* Goes by symbols alone: the callee's DWARF would cost more than all the rest. */
+static char *name_native_target(void *context, uint64_t address, bool through_pointer) {
+    const struct native_object *object = context;
+    struct code_place place = {0};
+    if (through_pointer) {
+        place.symbol = object_file_pointee(object->file, address);
+    } else {
+        struct code_piece piece = object_file_piece(object->file, address);
+        if (piece.kind == PIECE_NAMED || piece.kind == PIECE_STUB)
+            place.symbol = piece.symbol;
+    }
+    if (!place.symbol)
+        return NULL;
+    struct function_name name = runtimes_name_native(&place, object->path).name;
+    free(name.signature);
+    return name.name;
+}
+
+typedef ARRAY(struct code_row) row_array;
+
+static bool same_lines(const struct code_place *a, const struct code_place *b, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (a[i].file != b[i].file || a[i].line != b[i].line || a[i].symbol != b[i].symbol)
+            return false;
+    return true;
+}
+
+static row_array find_rows(struct keeper *keeper, struct object_file *file,
+                           const struct code *code) {
+    row_array rows = {0};
+    struct code_place places[DEEPEST_INLINING], before[DEEPEST_INLINING];
+    size_t count_before = 0;
+    for (struct cursor rest = {.at = code->bytes, .left = code->size}; rest.left;) {
+        uint32_t offset = rest.at - code->bytes;
+        instruction_decode(&rest, code->address + offset);
+        size_t count = object_file_lookup(file, code->address + offset, places, LENGTH(places));
+        if (offset == 0 && !places[0].language && !places[0].file)
+            break;
+        if (count == count_before && same_lines(places, before, count))
+            continue;
+        for (size_t i = 0; i < count; i++)
+            array_push(&rows, (struct code_row){offset, writer_file(keeper->writer, places[i].file),
+                                                places[i].line, places[i].definition_line});
+        memcpy(before, places, count * sizeof *places);
+        count_before = count;
+    }
+    return rows;
+}
+
+void keeper_native_code(struct keeper *keeper, struct object_file *file, const char *object_path,
+                        uint64_t address, uint32_t function) {
+    struct code_piece piece = object_file_piece(file, address);
+    struct cursor bytes = object_file_code(file, &piece);
+    struct code code = {function, piece.start, bytes.at, .size = bytes.left};
+    if (!is_wanted(keeper, &code))
+        return;
+    CLEANUP(array_free) row_array rows = find_rows(keeper, file, &code);
+    code.rows = rows.items;
+    code.row_count = rows.count;
+    write_with_targets(keeper, code, name_native_target,
+                       &(struct native_object){file, object_path});
+}

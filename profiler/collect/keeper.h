@@ -1,0 +1,34 @@
+/* Puts source text and machine code into a recording, so that it reads the same after a rebuild or
+ * on another machine. Each is kept once, however often it is asked for. */
+#pragma once
+
+#include "recording/writer.h"
+#include "symbols/object_file.h"
+#include "symbols/source_finder.h"
+
+struct keeper;
+
+/* Both must outlive the keeper. With a NULL finder, it keeps no source. */
+struct keeper *keeper_new(struct writer *writer, struct source_finder *finder);
+void keeper_free(struct keeper *keeper); /* NULL is fine */
+
+/* What was built from a source file. A source that has changed since may not match its lines. */
+struct product {
+    const char *name;
+    uint64_t modified_ns; /* since 1970, or 0 if that is not known */
+};
+
+uint64_t keeper_modified_ns(const char *path); /* 0 if it is not there */
+
+/* As writer_file, and keeps the text. `product` may be NULL. */
+uint32_t keeper_file(struct keeper *keeper, const char *path, const struct product *product);
+
+/* Keeps the code around an address of an object, which belongs to `function`. */
+void keeper_native_code(struct keeper *keeper, struct object_file *file, const char *object_path,
+                        uint64_t address, uint32_t function);
+
+/* The allocated name of what a call or jump leads to, or NULL. */
+typedef char *target_namer(void *context, uint64_t address, bool through_pointer);
+
+/* Keeps code that has all but its targets. */
+void keeper_code(struct keeper *keeper, const struct code *code, target_namer *name, void *context);

@@ -1,0 +1,113 @@
+#include "report/annotate/annotate.h"
+
+#include "base/memory.h"
+#include "report/annotate/listing.h"
+#include "report/layers.h"
+#include "report/text.h"
+
+#include <stdlib.h>
+
+static const struct function *function_of(const struct listing *listing) {
+    return &listing->recording->functions.items[listing->function];
+}
+
+static const char *object_name(const struct listing *listing) {
+    return text_file_name(listing->recording->objects.items[function_of(listing)->object].path);
+}
+
+static void print_heading(const struct listing *listing) {
+    const struct function *function = function_of(listing);
+    const struct screen *screen = listing->screen;
+    screen_line(screen, STYLE_BOLD, "%s  (%s%s%s)", function->name, layer_name(function->layer),
+                function->object ? ", in " : "", object_name(listing));
+    if (*function->signature)
+        screen_line(screen, STYLE_DIM, "%s", function->signature);
+    if (listing->total.us)
+        screen_line(screen, STYLE_PLAIN,
+                    "Self %s, total %s (%s of the profile). Shares are of that total.",
+                    text_time(listing->self.us).text, text_time(listing->total.us).text,
+                    text_share(listing->total.us, listing->profile->total.us).text);
+}
+
+static const char *advice(const struct listing *listing, bool assembly) {
+    if (assembly && listing_has_source(listing))
+        return "\nWithout --asm, its source is shown.";
+    if (!assembly && listing_has_assembly(listing))
+        return "\nWith --asm, its instructions are shown.";
+    return "";
+}
+
+static char *cause(const struct listing *listing, bool assembly) {
+    const struct function *function = function_of(listing);
+    CLEANUP(cleanup_free) char *object = text_printable(object_name(listing));
+    if (function->layer == LAYER_KERNEL)
+        return memory_string("strata does not look into the kernel");
+    if (function->layer == LAYER_JIT)
+        return memory_string("a perf map has only names. A jitdump file has code and may have "
+                             "lines (node --perf-prof)");
+    if (function->object && assembly)
+        return memory_format("%s lacks it, or it is over 1 MiB or not for x86-64", object);
+    if (function->object)
+        return memory_format(
+            "%s has no debug information for it. Build it with -g and do not strip "
+            "it, or install its debug package",
+            object);
+    return memory_format("its runtime gives %s", assembly ? "none" : "no lines for it");
+}
+
+static struct error *nothing_to_show(const struct listing *listing, bool assembly) {
+    CLEANUP(cleanup_free) char *name = text_printable(function_of(listing)->name);
+    CLEANUP(cleanup_free) char *why = cause(listing, assembly);
+    return error_new("there is no %s for %s: %s.%s", assembly ? "machine code" : "source", name,
+                     why, advice(listing, assembly));
+}
+
+/* The heaviest first. */
+static tally_array chosen_functions(const struct annotate_request *request) {
+    const struct recording *recording = request->profile->recording;
+    tally_array chosen = {0};
+    if (!recording->samples.count) {
+        for (uint32_t id = 1; id < recording->functions.count; id++)
+            if (request->functions[id])
+                array_push(&chosen, (struct tally){.site = {.function = id}});
+        return chosen;
+    }
+    CLEANUP(array_free) tally_array all = tally_functions(request->profile);
+    tally_sort_by_total(&all);
+    for (size_t i = 0; i < all.count; i++)
+        if (request->functions[all.items[i].site.function])
+            array_push(&chosen, all.items[i]);
+    return chosen;
+}
+
+static struct error *filtered_out(const struct annotate_request *request) {
+    CLEANUP(cleanup_free) char *options = filter_text(&request->profile->filter);
+    if (*options)
+        return error_new("that function has no samples with %s. Try without.", options);
+    return error_new("that function has no samples but as plumbing. Try --all-frames.");
+}
+
+struct error *annotate_print(const struct annotate_request *request, const struct screen *screen) {
+    CLEANUP(array_free) tally_array chosen = chosen_functions(request);
+    struct error *error = NULL;
+    size_t printed = 0;
+    for (size_t i = 0; i < chosen.count; i++) {
+        const struct tally *tally = &chosen.items[i];
+        struct listing listing = {
+            request->profile->recording, request->profile, screen,      request->finder,
+            tally->site.function,        tally->self,      tally->total};
+        if (!(request->assembly ? listing_has_assembly : listing_has_source)(&listing)) {
+            error = error ?: nothing_to_show(&listing, request->assembly);
+            continue;
+        }
+        if (printed++)
+            fputc('\n', screen->stream);
+        print_heading(&listing);
+        (request->assembly ? listing_print_assembly : listing_print_source)(&listing);
+    }
+    if (!printed)
+        return error ?: filtered_out(request);
+    if (error) /* about a namesake */
+        error_print(error);
+    return NULL;
+}

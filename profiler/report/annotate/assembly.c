@@ -1,0 +1,166 @@
+/* A function's instructions by address, each run of them under the line that it came from. */
+#include "base/memory.h"
+#include "report/annotate/listing.h"
+#include "report/text.h"
+#include "symbols/instruction.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* One stretch of code, as it is printed. */
+struct pass {
+    const struct listing *listing;
+    const struct code *code;
+    tally_array costs; /* by offset, which is in `site.line` */
+    size_t next_cost;
+    struct table target_names;
+
+    size_t rows;                  /* the first of those for the current instruction */
+    const struct code_row *shown; /* the last source line printed */
+    const struct code_row *cited; /* the last inlined line that a comment named */
+    uint32_t file;
+    struct text_lines text; /* of `file` */
+};
+
+static bool holds_function(const struct listing *listing, const struct code *code) {
+    for (size_t first = 0; first < code->row_count; first = listing_next_rows(code, first))
+        if (listing_own_row(listing, code, first))
+            return true;
+    return code->function == listing->function;
+}
+
+static bool find_offset(const struct profile *profile, uint32_t node, const void *context,
+                        struct site *site) {
+    const struct pass *pass = context;
+    const struct frame *frame = profile_frame(profile, node);
+    uint64_t offset = frame->address - pass->code->address;
+    *site = (struct site){.line = (uint32_t)offset};
+    return frame->function == pass->listing->function && offset < pass->code->size;
+}
+
+static int compare_offsets(const void *left, const void *right) {
+    uint32_t a = ((const struct tally *)left)->site.line;
+    uint32_t b = ((const struct tally *)right)->site.line;
+    return (a > b) - (a < b);
+}
+
+/* A caller's address lies inside its call, not at the start of it. */
+static struct tally take_costs(struct pass *pass, size_t end_offset) {
+    struct tally sum = {0};
+    for (; pass->next_cost < pass->costs.count; pass->next_cost++) {
+        const struct tally *cost = &pass->costs.items[pass->next_cost];
+        if (cost->site.line >= end_offset)
+            break;
+        cost_add(&sum.self, cost->self);
+        cost_add(&sum.total, cost->total);
+    }
+    return sum;
+}
+
+static bool same_line(const struct code_row *a, const struct code_row *b) {
+    return a && b && a->file == b->file && a->line == b->line;
+}
+
+static void print_source_line(struct pass *pass, const struct code_row *row) {
+    if (!row->file || !row->line || same_line(row, pass->shown))
+        return;
+    pass->shown = row;
+    pass->cited = NULL;
+    const char *path = pass->listing->recording->files.items[row->file];
+    const char *text = row->file == pass->file ? text_lines_at(&pass->text, row->line) : "";
+    CLEANUP(cleanup_free)
+    char *line = memory_format("%s:%u%s%s", text_file_name(path), row->line, *text ? "  " : "",
+                               text + strspn(text, " "));
+    listing_print_row(pass->listing, NULL, STYLE_GOOD, "", line);
+}
+
+/* What the instruction calls, or else where it was inlined from if that is news. */
+static char *comment(struct pass *pass, const struct instruction *instruction,
+                     const struct code_row *own) {
+    const uint64_t *name =
+        table_find(&pass->target_names, &instruction->target, sizeof instruction->target);
+    if (name)
+        return memory_format("; %s", (const char *)*name);
+    const struct code_row *innermost =
+        own ? &pass->code->rows[listing_next_rows(pass->code, pass->rows) - 1] : NULL;
+    bool is_news = !same_line(innermost, pass->cited);
+    pass->cited = innermost;
+    if (innermost == own || !innermost->line || !is_news)
+        return memory_string("");
+    const char *path = pass->listing->recording->files.items[innermost->file];
+    return memory_format("; inlined from %s:%u", text_file_name(path), innermost->line);
+}
+
+static void print_instruction(struct pass *pass, const struct instruction *instruction,
+                              const struct code_row *own, const struct tally *cost) {
+    enum { INSTRUCTION_WIDTH = 34 };
+    CLEANUP(cleanup_free) char *address = memory_format("%" PRIx64, instruction->address);
+    CLEANUP(cleanup_free) char *operation = instruction_text(instruction);
+    CLEANUP(cleanup_free) char *remark = comment(pass, instruction, own);
+    CLEANUP(cleanup_free)
+    char *text = memory_format("    %-*s%s%s", *remark ? INSTRUCTION_WIDTH : 0, operation,
+                               *remark ? " " : "", remark);
+    listing_print_row(pass->listing, cost, STYLE_PLAIN, address, text);
+}
+
+static void print_instructions(struct pass *pass) {
+    const struct code *code = pass->code;
+    for (struct cursor rest = {.at = code->bytes, .left = code->size}; rest.left;) {
+        size_t offset = rest.at - code->bytes;
+        struct instruction instruction = instruction_decode(&rest, code->address + offset);
+        for (size_t next; (next = listing_next_rows(code, pass->rows)) < code->row_count &&
+                          code->rows[next].offset <= offset;)
+            pass->rows = next;
+        const struct code_row *own =
+            code->row_count ? listing_own_row(pass->listing, code, pass->rows) : NULL;
+        struct tally cost = take_costs(pass, offset + instruction.size);
+        if (own)
+            print_source_line(pass, own);
+        if (own || cost.total.us || code->function == pass->listing->function)
+            print_instruction(pass, &instruction, own, &cost);
+    }
+}
+
+static void print_code(struct pass *pass) {
+    const struct listing *listing = pass->listing;
+    const struct code *code = pass->code;
+    for (size_t i = 0; i < code->target_count; i++)
+        *table_insert(&pass->target_names, &code->targets[i].address, sizeof(uint64_t)) =
+            (uintptr_t)code->targets[i].name;
+    if (pass->costs.count)
+        qsort(pass->costs.items, pass->costs.count, sizeof(struct tally), compare_offsets);
+
+    fputc('\n', listing->screen->stream);
+    if (code->function != listing->function)
+        screen_line(listing->screen, STYLE_PLAIN,
+                    "Inlined into %s:", listing->recording->functions.items[code->function].name);
+    listing_print_titles(listing, "Addr");
+    print_instructions(pass);
+}
+
+bool listing_has_assembly(const struct listing *listing) {
+    for (size_t i = 0; i < listing->recording->code.count; i++)
+        if (holds_function(listing, &listing->recording->code.items[i]))
+            return true;
+    return false;
+}
+
+void listing_print_assembly(const struct listing *listing) {
+    uint32_t file = listing->recording->functions.items[listing->function].file;
+    if (file)
+        fputc('\n', listing->screen->stream);
+    CLEANUP(text_lines_free)
+    struct text_lines text = file ? listing_open_file(listing, file) : (struct text_lines){0};
+    for (size_t i = 0; i < listing->recording->code.count; i++) {
+        struct pass pass = {listing, &listing->recording->code.items[i], .file = file,
+                            .text = text};
+        if (!holds_function(listing, pass.code))
+            continue;
+        pass.costs = tally_by(listing->profile, find_offset, &pass);
+        if (pass.costs.count || !listing->total.us)
+            print_code(&pass);
+        array_free(&pass.costs);
+        table_free(&pass.target_names);
+    }
+}

@@ -1,0 +1,88 @@
+#include "report/annotate/listing.h"
+
+#include "base/memory.h"
+#include "report/text.h"
+
+#include <string.h>
+
+enum { HOT_PERCENT = 10 };
+
+static void say_missing(const struct screen *screen, const char *then, const char *now) {
+    if (*then && strcmp(then, now) != 0)
+        screen_line(screen, STYLE_BAD, "Not in the recording: %s.", then);
+    screen_line(screen, STYLE_BAD, "No source: %s.", now);
+    screen_line(screen, STYLE_PLAIN, "Name a folder that holds it with --source-path DIR.");
+}
+
+struct text_lines listing_open_file(const struct listing *listing, uint32_t file) {
+    const struct screen unlimited = {listing->screen->stream, SIZE_MAX, listing->screen->colour};
+    const char *path = listing->recording->files.items[file];
+    const struct source *kept = &listing->recording->sources.items[file];
+    screen_line(&unlimited, STYLE_PLAIN, "%s", path);
+    if (*kept->text) {
+        if (*kept->remark)
+            screen_line(&unlimited, STYLE_BAD, "This source is %s.", kept->remark);
+        return text_lines_split(kept->text);
+    }
+
+    CLEANUP(source_file_free) struct source_file found = {0};
+    struct error *error = source_finder_read(listing->finder, path, &found);
+    if (error) {
+        say_missing(&unlimited, kept->remark, error_message(error));
+        error_free(error);
+        return (struct text_lines){0};
+    }
+    bool is_newer = found.modified_ns > listing->recording->run.started_unix_ns;
+    screen_line(&unlimited, is_newer ? STYLE_BAD : STYLE_DIM,
+                "Not in the recording; read from %s%s.", found.path,
+                is_newer ? ", which is newer than the run, so its lines may be off" : "");
+    return text_lines_split(found.text);
+}
+
+static void print_columns(const struct listing *listing, const char *style, const char *self,
+                          const char *total, const char *place, const char *text) {
+    const char *gap = *text ? "  " : "";
+    if (listing->total.us)
+        screen_line(listing->screen, style, "%6s  %6s  %6s%s%s", self, total, place, gap, text);
+    else
+        screen_line(listing->screen, style, "%6s%s%s", place, gap, text);
+}
+
+void listing_print_titles(const struct listing *listing, const char *place_title) {
+    print_columns(listing, STYLE_DIM, "Self", "Total", place_title, "");
+}
+
+static struct figure share(const struct listing *listing, struct cost cost) {
+    return cost.us ? text_share(cost.us, listing->total.us) : (struct figure){""};
+}
+
+void listing_print_row(const struct listing *listing, const struct tally *tally, const char *style,
+                       const char *place, const char *text) {
+    struct tally costs = tally ? *tally : (struct tally){0};
+    if (costs.total.us && costs.total.us * 100 >= listing->total.us * HOT_PERCENT)
+        style = STYLE_BOLD ";" STYLE_BAD;
+    else if (costs.total.us)
+        style = STYLE_BOLD;
+    print_columns(listing, style, share(listing, costs.self).text, share(listing, costs.total).text,
+                  place, text);
+}
+
+size_t listing_next_rows(const struct code *code, size_t first) {
+    size_t next = first;
+    while (next < code->row_count && code->rows[next].offset == code->rows[first].offset)
+        next++;
+    return next;
+}
+
+const struct code_row *listing_own_row(const struct listing *listing, const struct code *code,
+                                       size_t first) {
+    if (code->function == listing->function)
+        return &code->rows[first];
+    const struct function *function = &listing->recording->functions.items[listing->function];
+    if (listing->recording->functions.items[code->function].object != function->object)
+        return NULL;
+    for (size_t i = first + 1, end = listing_next_rows(code, first); i < end; i++)
+        if (code->rows[i].file == function->file && code->rows[i].function_line == function->line)
+            return &code->rows[i];
+    return NULL;
+}

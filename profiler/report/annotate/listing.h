@@ -1,0 +1,37 @@
+/* What the source and the assembly of one function are printed with. */
+#pragma once
+
+#include "report/annotate/annotate.h"
+#include "report/annotate/text_lines.h"
+#include "report/tally.h"
+
+struct listing {
+    const struct recording *recording;
+    const struct profile *profile;
+    const struct screen *screen;
+    struct source_finder *finder;
+    uint32_t function;
+    struct cost self, total; /* 0 if there was no run */
+};
+
+/* Prints the file's path, and anything that casts doubt on its text. Returns the text, or no lines
+ * after saying why there is none. */
+struct text_lines listing_open_file(const struct listing *listing, uint32_t file);
+
+void listing_print_titles(const struct listing *listing, const char *place_title);
+
+/* `tally` may be NULL. `place` is a line's number or an address. */
+void listing_print_row(const struct listing *listing, const struct tally *tally, const char *style,
+                       const char *place, const char *text);
+
+/* The first row with a greater offset than the row `first`, or the count of rows. */
+size_t listing_next_rows(const struct code *code, size_t first);
+
+/* Of the rows that start at `first` and share its offset, the function's own, or NULL. */
+const struct code_row *listing_own_row(const struct listing *listing, const struct code *code,
+                                       size_t first);
+
+bool listing_has_source(const struct listing *listing);
+void listing_print_source(const struct listing *listing);
+bool listing_has_assembly(const struct listing *listing);
+void listing_print_assembly(const struct listing *listing);

@@ -1,0 +1,127 @@
+/* A function's source: whole if it is short, and otherwise what lies around the lines that ran. */
+#include "base/memory.h"
+#include "report/annotate/listing.h"
+
+#include <stdlib.h>
+
+enum { LONGEST_SHOWN_WHOLE = 80, CONTEXT_LINES = 2 };
+
+static bool find_line(const struct profile *profile, uint32_t node, const void *function,
+                      struct site *site) {
+    const struct frame *frame = profile_frame(profile, node);
+    if (frame->file && frame->line)
+        *site = (struct site){.file = frame->file, .line = frame->line};
+    else
+        *site = (struct site){0};
+    return frame->function == *(const uint32_t *)function;
+}
+
+static int compare_lines(const void *left, const void *right) {
+    const struct site *a = &((const struct tally *)left)->site;
+    const struct site *b = &((const struct tally *)right)->site;
+    if (a->file != b->file)
+        return a->file < b->file ? -1 : 1;
+    return (a->line > b->line) - (a->line < b->line);
+}
+
+/* Without a run, the lines of interest are those that have code. */
+static void add_compiled_lines(const struct listing *listing, tally_array *lines) {
+    const struct function *function = &listing->recording->functions.items[listing->function];
+    for (size_t i = 0; i < listing->recording->code.count; i++) {
+        const struct code *code = &listing->recording->code.items[i];
+        for (size_t first = 0; first < code->row_count; first = listing_next_rows(code, first)) {
+            const struct code_row *row = listing_own_row(listing, code, first);
+            if (row && row->file && row->line && row->line >= function->line &&
+                (!function->file || row->file == function->file))
+                array_push(lines, (struct tally){.site = {.file = row->file, .line = row->line}});
+        }
+    }
+}
+
+/* By file and line. Time that has no line comes first, in file 0. */
+static tally_array lines_of_interest(const struct listing *listing) {
+    tally_array lines = tally_by(listing->profile, find_line, &listing->function);
+    if (!listing->total.us)
+        add_compiled_lines(listing, &lines);
+    if (lines.count)
+        qsort(lines.items, lines.count, sizeof *lines.items, compare_lines);
+    return lines;
+}
+
+static void print_line(const struct listing *listing, const struct text_lines *text, uint32_t line,
+                       const struct tally *tally) {
+    CLEANUP(cleanup_free) char *number = memory_format("%u", line);
+    listing_print_row(listing, tally, STYLE_PLAIN, number, text_lines_at(text, line));
+}
+
+static void mark(bool *shown, const struct text_lines *text, int64_t first, int64_t last) {
+    for (int64_t line = first < 1 ? 1 : first; line <= last && line <= (int64_t)text->lines.count;
+         line++)
+        shown[line] = true;
+}
+
+/* A flag for each line of the text, by its number. The caller frees them. */
+static bool *choose_lines(const struct listing *listing, const struct text_lines *text,
+                          const struct tally *lines, size_t count) {
+    const struct function *function = &listing->recording->functions.items[listing->function];
+    bool *shown = memory_zeroed(text->lines.count + 2, sizeof *shown);
+    struct line_range body = {0};
+    if (lines->site.file == function->file || !function->file) {
+        body = text_lines_function(text, function->line ?: lines->site.line, function->name);
+        bool whole = !listing->total.us || body.last - body.first < LONGEST_SHOWN_WHOLE;
+        mark(shown, text, body.first, whole ? body.last : body.first);
+    }
+    for (size_t i = 0; i < count; i++) {
+        int64_t line = lines[i].site.line, first = line - CONTEXT_LINES,
+                last = line + CONTEXT_LINES;
+        if (line >= body.first && line <= body.last) {
+            first = first > body.first ? first : body.first;
+            last = last < body.last ? last : body.last;
+        }
+        mark(shown, text, first, last);
+    }
+    for (size_t line = 2; line < text->lines.count; line++) /* a gap's mark takes a line too */
+        shown[line] |= shown[line - 1] && shown[line + 1];
+    return shown;
+}
+
+static void print_file(const struct listing *listing, const struct tally *lines, size_t count) {
+    fputc('\n', listing->screen->stream);
+    CLEANUP(text_lines_free) struct text_lines text = listing_open_file(listing, lines->site.file);
+    CLEANUP(cleanup_free) bool *shown = choose_lines(listing, &text, lines, count);
+    if (!listing->total.us && !text.lines.count)
+        return;
+    listing_print_titles(listing, "Line");
+
+    const struct tally *next = lines, *end = lines + count;
+    for (uint32_t line = 1, previous = 0; line <= text.lines.count; line++) {
+        if (!shown[line])
+            continue;
+        if (previous && previous + 1 < line)
+            listing_print_row(listing, NULL, STYLE_DIM, "...", "");
+        previous = line;
+        print_line(listing, &text, line, next < end && next->site.line == line ? next : NULL);
+        while (next < end && next->site.line == line)
+            next++;
+    }
+    for (; next < end && listing->total.us; next++) /* the text is missing, or too short */
+        print_line(listing, &text, next->site.line, next);
+}
+
+bool listing_has_source(const struct listing *listing) {
+    CLEANUP(array_free) tally_array lines = lines_of_interest(listing);
+    return lines.count && lines.items[lines.count - 1].site.file;
+}
+
+void listing_print_source(const struct listing *listing) {
+    CLEANUP(array_free) tally_array lines = lines_of_interest(listing);
+    for (size_t first = 0, end; first < lines.count; first = end) {
+        uint32_t file = lines.items[first].site.file;
+        for (end = first; end < lines.count && lines.items[end].site.file == file;)
+            end++;
+        if (file)
+            print_file(listing, &lines.items[first], end - first);
+    }
+    if (lines.count && !lines.items[0].site.file)
+        listing_print_row(listing, &lines.items[0], STYLE_PLAIN, "", "(on no line)");
+}

@@ -1,0 +1,44 @@
+#include "base/memory.h"
+#include "report/annotate/text_lines.h"
+
+#include <setjmp.h>
+
+#include <cmocka.h>
+
+static void expect_function(const char *source, uint32_t line, const char *name, uint32_t first,
+                            uint32_t last) {
+    CLEANUP(text_lines_free) struct text_lines text = text_lines_split(source);
+    struct line_range range = text_lines_function(&text, line, name);
+    assert_int_equal(range.first, first);
+    assert_int_equal(range.last, last);
+}
+
+static void a_function_ends_at_its_own_closing_line(void **state) {
+    (void)state;
+    expect_function("int\nf (int a)\n{\n#if X\n  if (a) {\n  }\nout:\n\n\treturn 1;\n}\nint g;\n",
+                    2, "f", 2, 10);
+    expect_function("function f(n)\n  for i = 1:n\n  end\n% note\nend\nx = 1;", 1, "f", 1, 5);
+}
+
+static void without_a_closing_line_it_ends_before_the_next_thing(void **state) {
+    (void)state;
+    expect_function("struct S {\n  int f() { return 1; }\n};\n", 2, "S::f", 2, 2);
+    expect_function("function f\n  x = 1;\n\n% About g\nfunction g\n  x = 2;\nend\n", 1, "f", 1, 2);
+    expect_function("int f();\n", 900, "f", 900, 900);
+}
+
+static void a_java_method_starts_above_its_first_statement(void **state) {
+    (void)state;
+    expect_function(
+        "class A {\n  int get(int a,\n      int b) {\n    // get it\n    return a;\n  }\n}\n", 5,
+        "p.A.get", 2, 6);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_function_ends_at_its_own_closing_line),
+        cmocka_unit_test(without_a_closing_line_it_ends_before_the_next_thing),
+        cmocka_unit_test(a_java_method_starts_above_its_first_statement),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
