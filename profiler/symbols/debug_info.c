@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/table.h"
 #include "symbols/dies.h"
+#include "symbols/line_table.h"
 #include "symbols/names.h"
 #include "symbols/source_paths.h"
 
@@ -19,7 +20,8 @@ enum { DEEPEST_NESTING = 256 };
 struct scope {
     Dwarf_Die die;
     bool indexed;
-    struct spans inside; /* values index `scopes` */
+    struct spans inside;      /* values index `scopes` */
+    struct line_table *lines; /* of a unit, once one is asked for */
 };
 
 struct debug_info {
@@ -127,8 +129,10 @@ struct debug_info *debug_info_open(struct image *image, struct symbol_table *sym
 void debug_info_close(struct debug_info *info) {
     if (!info)
         return;
-    for (size_t i = 0; i < info->scopes.count; i++)
+    for (size_t i = 0; i < info->scopes.count; i++) {
         spans_free(&info->scopes.items[i].inside);
+        line_table_free(info->scopes.items[i].lines);
+    }
     array_free(&info->scopes);
     spans_free(&info->units);
     table_free(&info->entry_points);
@@ -193,18 +197,20 @@ static bool is_own_part(Dwarf_Die *call, Dwarf_Die *caller) {
            die_number(call, DW_AT_call_column) == die_number(&origin, DW_AT_decl_column);
 }
 
-static void find_line(struct debug_info *info, Dwarf_Die *unit, uint64_t address,
+static void find_line(struct debug_info *info, uint32_t unit_scope, uint64_t address,
                       struct code_place *place) {
-    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
-    int line;
-    if (row && dwarf_lineno(row, &line) == 0) {
-        place->file = source_paths_resolve(&info->paths, unit, dwarf_linesrc(row, NULL, NULL));
-        place->line = (uint32_t)line;
+    struct scope *unit = &info->scopes.items[unit_scope];
+    if (!unit->lines)
+        unit->lines = line_table_read(info->image, info->bias, &unit->die);
+    const struct line_row *row = line_table_find(unit->lines, address);
+    if (row) {
+        place->file = source_paths_of_unit(&info->paths, &unit->die, row->file);
+        place->line = row->line;
     }
 }
 
 /* For assembly code, whose DWARF has lines but says nothing of where a function is defined. */
-static void define_at_first_line(struct debug_info *info, Dwarf_Die *unit, uint64_t address,
+static void define_at_first_line(struct debug_info *info, uint32_t unit, uint64_t address,
                                  struct code_place *function) {
     struct code_place first = {0};
     uint64_t start = symbol_table_find(info->symbols, address + info->bias).start;
@@ -219,8 +225,9 @@ size_t debug_info_lookup(struct debug_info *info, uint64_t address, struct code_
     const struct span *span = spans_find(&info->units, address);
     if (!span)
         return 1;
-    Dwarf_Die unit = info->scopes.items[span->value].die, outer = unit;
-    places[0].language = die_language(&unit);
+    uint32_t unit = span->value;
+    Dwarf_Die outer = info->scopes.items[unit].die;
+    places[0].language = die_language(&outer);
 
     size_t count = 0;
     while ((span = step_in(info, span->value, address))) {
@@ -240,9 +247,9 @@ size_t debug_info_lookup(struct debug_info *info, uint64_t address, struct code_
         outer = die;
     }
     if (places[0].language == DW_LANG_Mips_Assembler && !places[0].definition_file)
-        define_at_first_line(info, &unit, address, places);
+        define_at_first_line(info, unit, address, places);
     count = count ? count : 1;
-    find_line(info, &unit, address, &places[count - 1]);
+    find_line(info, unit, address, &places[count - 1]);
     return count;
 }
 

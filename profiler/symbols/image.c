@@ -111,15 +111,21 @@ struct cursor image_bytes(const struct image *image, uint64_t address) {
     return bytes;
 }
 
-GElf_Shdr image_find_section(Elf *elf, const char *name) {
+Elf_Scn *image_section(Elf *elf, const char *name) {
     size_t names = 0;
     elf_getshdrstrndx(elf, &names);
-    GElf_Shdr section;
+    GElf_Shdr header;
     for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at));)
-        if (gelf_getshdr(at, &section) &&
-            strcmp(elf_strptr(elf, names, section.sh_name) ?: "", name) == 0)
-            return section;
-    return (GElf_Shdr){0};
+        if (gelf_getshdr(at, &header) &&
+            strcmp(elf_strptr(elf, names, header.sh_name) ?: "", name) == 0)
+            return at;
+    return NULL;
+}
+
+GElf_Shdr image_section_header(Elf *elf, const char *name) {
+    GElf_Shdr header = {0};
+    gelf_getshdr(image_section(elf, name), &header);
+    return header;
 }
 
 /* dwz moves what several objects have in common to one file. When libdwfl finds none that matches,
@@ -141,7 +147,7 @@ Dwarf *image_dwarf(struct image *image, uint64_t *bias) {
         return NULL;
     if (!has_its_shared_file(dwarf))
         image->debug_rejected = "the file that it shares through dwz is missing, or does not match";
-    else if (image_find_section(dwarf_getelf(dwarf), ".debug_sup").sh_size)
+    else if (image_section(dwarf_getelf(dwarf), ".debug_sup"))
         image->debug_rejected = "it was shared by `dwz -5`, whose references libdw misreads";
     return image->debug_rejected ? NULL : dwarf;
 }

@@ -30,8 +30,9 @@ const char *image_keep(struct image *image, char *string);
 /* The bytes from an address to the end of its section or segment; none if the file has none. */
 struct cursor image_bytes(const struct image *image, uint64_t address);
 
-/* The header of the section with that name, or zeros. */
-GElf_Shdr image_find_section(Elf *elf, const char *name);
+/* The section with that name, or NULL; and its header, or zeros. */
+Elf_Scn *image_section(Elf *elf, const char *name);
+GElf_Shdr image_section_header(Elf *elf, const char *name);
 
 /* The DWARF in the file or in a debug file that provably matches it, or NULL. Adding `bias` to one
  * of its addresses gives the image's. This may wait for a debuginfod server. */

@@ -42,11 +42,14 @@ static char *resolve(const char *directory, const char *name) {
     return real ? real : tidy(path);
 }
 
-const char *source_paths_resolve(struct source_paths *paths, Dwarf_Die *unit, const char *name) {
+const char *source_paths_of_unit(struct source_paths *paths, Dwarf_Die *unit, size_t index) {
+    Dwarf_Files *files;
+    const char *name =
+        dwarf_getsrcfiles(unit, &files, NULL) == 0 ? dwarf_filesrc(files, index, NULL, NULL) : NULL;
     if (!name)
         return NULL;
     uint64_t *path = table_insert(&paths->known, &name, sizeof name);
-    if (!*path) {
+    if (!*path && *basename(name) != '<') { /* as in <built-in> */
         Dwarf_Attribute directory;
         *path = (uintptr_t)resolve(
             dwarf_formstring(dwarf_attr_integrate(unit, DW_AT_comp_dir, &directory)), name);
@@ -60,12 +63,11 @@ const char *source_paths_of_die(struct source_paths *paths, Dwarf_Die *die, int 
     Dwarf_Word index;
     Dwarf_Die unit;
     Dwarf_Half version;
-    Dwarf_Files *files;
     if (dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &index) != 0 ||
         !dwarf_cu_die(found.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
-        (index == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+        (index == 0 && version < 5))
         return NULL;
-    return source_paths_resolve(paths, &unit, dwarf_filesrc(files, index, NULL, NULL));
+    return source_paths_of_unit(paths, &unit, index);
 }
 
 void source_paths_free(struct source_paths *paths) {

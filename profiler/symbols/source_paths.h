@@ -10,8 +10,8 @@ struct source_paths {
     struct table known; /* from the address of libdw's string to that of ours */
 };
 
-/* The path of a name from the unit's line table, or NULL. It lasts as long as `paths`. */
-const char *source_paths_resolve(struct source_paths *paths, Dwarf_Die *unit, const char *name);
+/* The path of the unit's file with that index, or NULL. It lasts as long as `paths`. */
+const char *source_paths_of_unit(struct source_paths *paths, Dwarf_Die *unit, size_t index);
 
 /* The same for an attribute such as DW_AT_decl_file. */
 const char *source_paths_of_die(struct source_paths *paths, Dwarf_Die *die, int attribute);

@@ -45,7 +45,7 @@ static uint8_t address_encoding(const Dwarf_CIE *common) {
 /* The address of .eh_frame, or 0. A static program has only the section, and a file without section
  * headers only the segment. */
 static uint64_t find_table(const struct image *image) {
-    GElf_Shdr section = image_find_section(image->elf, ".eh_frame");
+    GElf_Shdr section = image_section_header(image->elf, ".eh_frame");
     if (section.sh_size)
         return section.sh_addr;
     GElf_Phdr segment;

@@ -43,6 +43,15 @@ def test_calls_into_a_library_are_named_whatever_the_linker(bench, flags, target
     assert set(re.findall(r"call .*; (.*)", bench.ask("inspect app outer --asm"))) == {target}
 
 
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
+def test_a_function_that_the_linker_discarded_lends_no_lines(bench, linker):
+    (bench.folder / "main.c").write_text(
+        "volatile int v;\nint main(void) { v++; v *= 3; v -= 5; return v; }\n"
+        "void unused(void) {\n" + "v++;\n" * 1000 + "}\n")
+    bench.must(f"gcc -g -ffunction-sections -Wl,--gc-sections -fuse-ld={linker} main.c -o app")
+    assert set(re.findall(r"main\.c:(\d+)", bench.ask("inspect app main --asm"))) == {"2"}
+
+
 def test_it_says_where_the_debug_information_is(bench):
     bench.must(f"gcc -g {SOURCE} -o app")
     assert "Debug information: in the file itself" in bench.ask("inspect app")
