@@ -18,10 +18,15 @@ objects = $(patsubst %,$(BUILD)/$(1)/%.o,$(2))
 
 all: $(BUILD)/bin/strata ## Build the command and its agent
 
-include mk/packages.mk mk/command.mk mk/checks.mk
+include mk/packages.mk mk/agent.mk mk/command.mk mk/checks.mk
 
 install: all ## Install under PREFIX, inside DESTDIR
 	install -D -m 755 $(BUILD)/bin/strata "$(DESTDIR)$(PREFIX)/bin/strata"
+	install -D -m 644 $(AGENT) "$(DESTDIR)$(PREFIX)/lib/strata/$(notdir $(AGENT))"
+
+uninstall: ## Remove what `install` put there
+	rm -f "$(DESTDIR)$(PREFIX)/bin/strata" "$(DESTDIR)$(PREFIX)/lib/strata/$(notdir $(AGENT))"
+	-rmdir "$(DESTDIR)$(PREFIX)/lib/strata"
 
 clean: ## Delete all that was built
 	rm -rf $(BUILD)

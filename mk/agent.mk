@@ -1,0 +1,35 @@
+# The agent: the library that is preloaded into the profiled program.
+
+AGENT := $(BUILD)/lib/strata/libstrata-agent.so
+AGENT_SOURCES := $(call sources,profiler runtimes,-path '*/agent/*') $(call sources,profiler/wire)
+AGENT_OBJECTS := $(call objects,obj-agent,$(AGENT_SOURCES))
+SAFE_OBJECTS := $(foreach object,$(AGENT_OBJECTS),\
+    $(if $(findstring /safe/,$(object))$(findstring /wire/,$(object)),$(object)))
+
+LIBUNWIND_PATH ?= $(realpath $(dir $(shell $(CC) -print-file-name=libunwind-x86_64.so.8)))/libunwind-x86_64.so.8
+LANGUAGE += -DLIBUNWIND_PATH='"$(LIBUNWIND_PATH)"'
+
+# Exceptions and cancellation unwind through its frames. Checks that abort have no place in it.
+AGENT_FLAGS := -fPIC -fvisibility=hidden -fasynchronous-unwind-tables -fno-stack-protector \
+    -U_FORTIFY_SOURCE -fcf-protection=none
+
+# All that code in a safe/ folder may take from outside, as it runs in a signal handler.
+SIGNAL_SAFE := memcmp memcpy memmove memset strcspn strlen strncmp strnlen strspn strstr \
+    __errno_location __libc_single_threaded _dl_find_object pthread_getspecific \
+    _GLOBAL_OFFSET_TABLE_ agent_runtimes
+
+$(BUILD)/obj-agent/%.o: % | $(BUILD)/packages-found
+	@mkdir -p $(@D)
+	$(COMPILE) $(AGENT_FLAGS)
+
+$(BUILD)/obj-agent/safe.o: $(SAFE_OBJECTS)
+	$(LD) -r $^ -o $@
+	@if nm -u --format=just-symbols $@ | grep -vxF $(addprefix -e ,$(SIGNAL_SAFE)); then \
+	    echo "Code in a safe/ folder imports the above, which are not known to be signal-safe." >&2; \
+	    exit 1; fi
+
+$(AGENT): $(BUILD)/obj-agent/safe.o $(filter-out $(SAFE_OBJECTS),$(AGENT_OBJECTS))
+	@mkdir -p $(@D)
+	$(CC) -shared $(LDFLAGS) -nostartfiles -Wl,-z,initfirst,-z,now,-z,defs,-z,nodelete $^ -o $@
+
+all: $(AGENT)

@@ -1,0 +1,31 @@
+#include <sys/syscall.h>
+
+#include "agent/safe/assembly.inc"
+
+/* Where a new thread starts. The jump leaves no frame of ours under the program's routine. */
+function threads_entry
+    push %rdi
+    .cfi_adjust_cfa_offset 8
+    call threads_begin
+    pop %rdi
+    .cfi_adjust_cfa_offset -8
+    mov %rdx, %rdi
+    jmp *%rax
+end threads_entry
+
+/* For syscall(2). All but a few calls go on by a jump, as some switch stacks or never return. */
+function raw_calls_dispatch
+    .irp number, SYS_execve, SYS_execveat, SYS_rt_sigaction, SYS_seccomp, SYS_prctl
+    cmp $\number, %edi
+    je raw_calls_intercept
+    .endr
+    jmp *libc_syscall(%rip)
+end raw_calls_dispatch
+
+/* See patch_x86_64.c. It has no unwind entry, so the walker reads the code. */
+    .p2align 4
+    .globl patch_space, patch_space_end
+    .hidden patch_space, patch_space_end
+patch_space:
+    .fill 2048, 1, 0xcc
+patch_space_end:

@@ -1,0 +1,120 @@
+#include "agent/exec.h"
+
+#include "agent/libc.h"
+#include "agent/safe/sampler.h"
+#include "agent/signals.h"
+#include "wire/system_x86_64.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+struct call {
+    int directory;
+    const char *path;
+    char *const *arguments, *const *environment;
+    int flags;
+};
+
+/* Plain execve where it will do, since a sandbox may allow only that. */
+static long execute(const struct call *call, char *const environment[]) {
+    if (call->directory == AT_FDCWD && !call->flags)
+        return system_call(SYS_execve, call->path, call->arguments, environment);
+    return system_call(SYS_execveat, call->directory, call->path, call->arguments, environment,
+                       call->flags);
+}
+
+void exec_send_command(enum record_kind kind, const void *body, size_t body_size, const char *path,
+                       char *const arguments[]) {
+    enum { ARGUMENT_LIMIT = 100, BYTE_LIMIT = 16 * 1024 };
+    static const char and_more[] = "...";
+    struct iovec parts[ARGUMENT_LIMIT + 3] = {{(void *)body, body_size},
+                                              {(void *)path, strnlen(path, PATH_MAX) + 1}};
+    int count = 2;
+    for (size_t bytes = 0; arguments && *arguments; arguments++) {
+        size_t size = strlen(*arguments) + 1;
+        if (count == ARGUMENT_LIMIT + 2 || (bytes += size) > BYTE_LIMIT) {
+            parts[count++] = (struct iovec){(void *)and_more, sizeof and_more};
+            break;
+        }
+        parts[count++] = (struct iovec){*arguments, size};
+    }
+    session_send_parts(kind, 0, parts, count);
+}
+
+static enum launch_obstacle find_obstacle(const struct call *call) {
+    struct launch_ticket ticket;
+    enum launch_obstacle obstacle = launch_inspect(call->directory, call->path, session.agent_path);
+    if (obstacle != LAUNCH_NO_PROGRAM && launch_find_ticket(call->environment, &ticket) &&
+        ticket.cookie != session.ticket.cookie)
+        return LAUNCH_OTHER_STRATA;
+    return obstacle;
+}
+
+/* The thread's buffer for frames is idle now. A mapping is the last resort, because a child of
+ * vfork would leave it behind in its parent. */
+static long execute_with_ticket(const struct call *call) {
+    size_t size = launch_space(call->environment, session.agent_path);
+    bool borrowed = current_thread && size <= sizeof current_thread->frames;
+    long space = borrowed ? (long)current_thread->frames
+                          : system_call(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
+                                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (space < 0)
+        return execute(call, call->environment);
+    struct launch_ticket ticket = session.ticket;
+    ticket.launcher = session.process;
+    ticket.cpu_ns = session_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    long result = execute(
+        call, launch_environment((void *)space, call->environment, session.agent_path, &ticket));
+    if (!borrowed)
+        system_call(SYS_munmap, space, size);
+    /* What fits without the ticket must still run. */
+    return result == -E2BIG ? execute(call, call->environment) : result;
+}
+
+static long announce_and_execute(const struct call *call, enum launch_obstacle obstacle) {
+    struct record_exec record = {(uint32_t)system_call(SYS_getpid), obstacle};
+    exec_send_command(RECORD_EXEC, &record, sizeof record, call->path, call->arguments);
+    long result = launch_passes_ticket(obstacle) && session_is_live()
+                      ? execute_with_ticket(call)
+                      : execute(call, call->environment);
+    session_send(RECORD_EXEC_FAILED, &record, sizeof record, NULL, 0);
+    return result;
+}
+
+static long follow(const struct call *call) {
+    if (!session.ring || session.sandboxed)
+        return execute(call, call->environment);
+    enum launch_obstacle obstacle = find_obstacle(call);
+    if (obstacle == LAUNCH_NO_PROGRAM) /* as for most of a search through PATH */
+        return execute(call, call->environment);
+
+    struct thread *thread = session_is_own_process() ? current_thread : NULL;
+    uint64_t mask = signals_block_all();
+    if (thread)
+        sampler_stop(thread);
+    signals_set_mask(signals_before_exec(mask));
+
+    long result = announce_and_execute(call, obstacle);
+
+    signals_block_all();
+    signals_after_failed_exec();
+    if (thread && session_is_live())
+        clocks_start(&thread->clocks);
+    signals_set_mask(mask);
+    return result;
+}
+
+int exec_execveat(int directory, const char *path, char *const arguments[],
+                  char *const environment[], int flags) {
+    return (int)libc_result(follow(&(struct call){directory, path, arguments, environment, flags}));
+}
+
+int exec_execve(const char *path, char *const arguments[], char *const environment[]) {
+    return exec_execveat(AT_FDCWD, path, arguments, environment, 0);
+}
+
+int exec_fexecve(int descriptor, char *const arguments[], char *const environment[]) {
+    if (descriptor < 0 || !arguments || !environment)
+        return (int)libc_result(-EINVAL);
+    return exec_execveat(descriptor, "", arguments, environment, AT_EMPTY_PATH);
+}

@@ -1,0 +1,126 @@
+#include "agent/image.h"
+
+#include <string.h>
+
+struct image image_at(const void *header) {
+    const ElfW(Ehdr) *elf = header;
+    const ElfW(Phdr) *segments = (const void *)((const char *)header + elf->e_phoff);
+    struct image image = {0, segments, elf->e_phnum};
+    uintptr_t start, end;
+    image_extent(&image, &start, &end);
+    image.bias = (uintptr_t)header - start;
+    return image;
+}
+
+void image_extent(const struct image *image, uintptr_t *start, uintptr_t *end) {
+    *start = UINTPTR_MAX;
+    *end = 0;
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const ElfW(Phdr) *segment = &image->segments[i];
+        uintptr_t address = image->bias + segment->p_vaddr;
+        if (segment->p_type != PT_LOAD)
+            continue;
+        if (address < *start)
+            *start = address;
+        if (address + segment->p_memsz > *end)
+            *end = address + segment->p_memsz;
+    }
+}
+
+/* A tool that edits a file can leave a note outside all that is mapped. */
+static bool is_mapped(const struct image *image, const ElfW(Phdr) * part) {
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const ElfW(Phdr) *segment = &image->segments[i];
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_R &&
+            part->p_vaddr >= segment->p_vaddr &&
+            part->p_vaddr + part->p_filesz <= segment->p_vaddr + segment->p_filesz)
+            return true;
+    }
+    return false;
+}
+
+const void *image_build_id(const struct image *image, size_t *size) {
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const ElfW(Phdr) *segment = &image->segments[i];
+        if (segment->p_type != PT_NOTE || !is_mapped(image, segment))
+            continue;
+        uintptr_t at = image->bias + segment->p_vaddr, end = at + segment->p_filesz;
+        uintptr_t padding = segment->p_align == 8 ? 7 : 3;
+        while (at + sizeof(ElfW(Nhdr)) <= end) {
+            const ElfW(Nhdr) *note = (const void *)at;
+            uintptr_t content = (at + sizeof *note + note->n_namesz + padding) & ~padding;
+            if (content + note->n_descsz > end)
+                break;
+            if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == sizeof ELF_NOTE_GNU &&
+                memcmp(note + 1, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0) {
+                *size = note->n_descsz;
+                return (const void *)content;
+            }
+            at = (content + note->n_descsz + padding) & ~padding;
+        }
+    }
+    return NULL;
+}
+
+uintptr_t image_dynamic(const struct image *image, int tag) {
+    for (size_t i = 0; i < image->segment_count; i++) {
+        if (image->segments[i].p_type != PT_DYNAMIC)
+            continue;
+        const ElfW(Dyn) *entry = (const void *)(image->bias + image->segments[i].p_vaddr);
+        for (; entry->d_tag != DT_NULL; entry++)
+            if (entry->d_tag == tag)
+                return entry->d_un.d_val;
+    }
+    return 0;
+}
+
+/* glibc adds the bias in place, unless the section is read-only. */
+const void *image_table(const struct image *image, int tag) {
+    uintptr_t address = image_dynamic(image, tag);
+    return (const void *)(address && address < image->bias ? image->bias + address : address);
+}
+
+static uint32_t gnu_hash(const char *name) {
+    uint32_t hash = 5381;
+    while (*name)
+        hash = hash * 33 + (unsigned char)*name++;
+    return hash;
+}
+
+/* The symbols that can have the name: its chain in the GNU table, or all of them in the old one. */
+static void candidates(const struct image *image, const char *name, uint32_t *first,
+                       uint32_t *end) {
+    const uint32_t *table = image_table(image, DT_GNU_HASH);
+    *first = *end = 0;
+    if (!table) {
+        table = image_table(image, DT_HASH);
+        *end = table ? table[1] : 0;
+        return;
+    }
+    uint32_t bucket_count = table[0], first_hashed = table[1], bloom_words = table[2];
+    const uint32_t *buckets = table + 4 + bloom_words * (sizeof(ElfW(Addr)) / sizeof *table);
+    const uint32_t *chains = buckets + bucket_count;
+    if (!bucket_count || !(*first = *end = buckets[gnu_hash(name) % bucket_count]))
+        return;
+    while (!(chains[(*end)++ - first_hashed] & 1))
+        continue;
+}
+
+void *image_symbol(const struct image *image, const char *name, size_t *size) {
+    enum { VERSION_IS_OLD = 0x8000 };
+    const ElfW(Sym) *symbols = image_table(image, DT_SYMTAB);
+    const ElfW(Half) *versions = image_table(image, DT_VERSYM);
+    const char *names = image_table(image, DT_STRTAB);
+    uint32_t index, end;
+    for (candidates(image, name, &index, &end); symbols && names && index < end; index++) {
+        const ElfW(Sym) *symbol = &symbols[index];
+        if (symbol->st_shndx == SHN_UNDEF || (versions && versions[index] & VERSION_IS_OLD) ||
+            strcmp(names + symbol->st_name, name) != 0)
+            continue;
+        void *address = (void *)(image->bias + symbol->st_value);
+        if (size)
+            *size = symbol->st_size;
+        return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? NULL : address;
+    }
+    return NULL;
+}

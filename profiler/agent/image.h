@@ -1,0 +1,29 @@
+/* An ELF object as it lies in this process's memory. Unlike dlsym, these take no lock, allocate
+ * nothing, leave dlerror alone, and work on an object that the loader has only just mapped. */
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+struct image {
+    uintptr_t bias;
+    const ElfW(Phdr) * segments;
+    size_t segment_count;
+};
+
+/* For an object whose first segment holds its ELF header, as a shared library's does. */
+struct image image_at(const void *header);
+
+/* The addresses that its segments span. */
+void image_extent(const struct image *image, uintptr_t *start, uintptr_t *end);
+
+/* The build id's bytes, or NULL. */
+const void *image_build_id(const struct image *image, size_t *size);
+
+/* The value of a DT_ entry, or 0; image_table is for those that are addresses. */
+uintptr_t image_dynamic(const struct image *image, int tag);
+const void *image_table(const struct image *image, int tag);
+
+/* The address of a symbol that the object exports, or NULL. `size` may be NULL. */
+void *image_symbol(const struct image *image, const char *name, size_t *size);

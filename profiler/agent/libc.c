@@ -1,0 +1,40 @@
+/* All of libc's ways to do a thing meet in one function: signal and sigset in sigaction; system,
+ * popen, posix_spawn and execvp in execve; thrd_create and timers' threads in pthread_create. */
+#include "agent/libc.h"
+
+#include "agent/exec.h"
+#include "agent/patch.h"
+#include "agent/processes.h"
+#include "agent/raw_calls.h"
+#include "agent/signals.h"
+#include "agent/threads.h"
+
+#include <dlfcn.h>
+#include <gnu/libc-version.h>
+
+struct libc libc;
+void *libc_syscall; /* for entries_x86_64.S */
+
+bool libc_patch(void) {
+    const struct patch patches[] = {
+        {"sigaction", signals_sigaction, &libc.sigaction},
+        {"pthread_sigmask", signals_pthread_sigmask, &libc.pthread_sigmask},
+        {"sigaltstack", signals_sigaltstack, NULL},
+        {"pthread_create", threads_pthread_create, &libc.pthread_create},
+        {"_Fork", processes_fork, &libc.fork},
+        {"_exit", processes_exit, NULL},
+        {"wait4", processes_wait4, &libc.wait4},
+        {"waitid", processes_waitid, &libc.waitid},
+        {"execve", exec_execve, NULL},
+        {"execveat", exec_execveat, NULL},
+        {"fexecve", exec_fexecve, NULL},
+        {"syscall", raw_calls_dispatch, &libc_syscall},
+        {"prctl", raw_calls_prctl, NULL},
+    };
+    /* A string of libc's is surely in libc, where a function's address may be an interposer's. */
+    struct dl_find_object object;
+    if (_dl_find_object((void *)gnu_get_libc_version(), &object) != 0)
+        return false;
+    struct image image = image_at(object.dlfo_map_start);
+    return patch_functions(&image, patches, LENGTH(patches));
+}

@@ -1,0 +1,20 @@
+/* Redirects functions by rewriting their first instructions. Unlike a preloaded symbol, that also
+ * catches calls from inside the function's own library, and from plugins that bind to it directly.
+ * No thread may be running the functions meanwhile. */
+#pragma once
+
+#include "agent/image.h"
+
+struct patch {
+    const char *name;
+    void *replacement;
+    void *original; /* the address of a function pointer, set to call the old function; or NULL */
+};
+
+/* Patches functions that `object` exports, and returns whether all of them could be. One that is
+ * missing, or whose first instructions can't be moved, stays as it is. */
+bool patch_functions(const struct image *object, const struct patch *patches, size_t count);
+
+/* The same for a function that only returns, and is followed by padding. Fails if it is anything
+ * else, as when a debugger has put a breakpoint there. */
+bool patch_empty_function(void *function, void (*replacement)(void));

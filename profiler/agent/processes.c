@@ -1,0 +1,75 @@
+#include "agent/processes.h"
+
+#include "agent/safe/sampler.h"
+#include "agent/safe/tables.h"
+#include "agent/signals.h"
+#include "agent/threads.h"
+#include "agent/unwinder.h"
+#include "wire/system_x86_64.h"
+
+static void send_fork(enum record_kind kind, uint32_t child, pid_t pid) {
+    struct record_fork record = {child, (uint32_t)pid};
+    session_send(kind, &record, sizeof record, NULL, 0);
+}
+
+static void become_child(uint32_t process) {
+    uint64_t mask = signals_block_all();
+    session.process = process;
+    session.pid = session_tid = (int)system_call(SYS_getpid);
+    send_fork(RECORD_FORKED, process, session.pid);
+    if (tables_were_busy())
+        unwinder_load();
+    threads_restart_after_fork();
+    signals_set_mask(mask);
+}
+
+/* The parent announces the child, so that the collector copies its mappings as they are now. */
+pid_t processes_fork(void) {
+    if (!session.ring || session.sandboxed)
+        return libc.fork();
+    uint32_t child = session.ring->next_process++;
+    send_fork(RECORD_FORKING, child, 0);
+    pid_t pid = libc.fork();
+    if (pid == 0)
+        become_child(child);
+    else if (pid > 0)
+        send_fork(RECORD_FORKED, child, pid);
+    return pid;
+}
+
+static void send_ended(long pid, int wait_status) {
+    struct record_ended ended = {(uint32_t)pid, wait_status};
+    session_send(RECORD_ENDED, &ended, sizeof ended, NULL, 0);
+}
+
+void processes_exit(int status) {
+    if (session_is_live()) {
+        signals_block_all();
+        if (current_thread && session_is_own_process())
+            sampler_stop(current_thread);
+        send_ended(system_call(SYS_getpid), W_EXITCODE(status & 0xff, 0));
+    }
+    for (;;)
+        system_call(SYS_exit_group, status);
+}
+
+pid_t processes_wait4(pid_t pid, int *status, int options, struct rusage *usage) {
+    int own_status = 0;
+    if (!status)
+        status = &own_status;
+    pid_t ended = libc.wait4(pid, status, options, usage);
+    if (ended > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status)))
+        send_ended(ended, *status);
+    return ended;
+}
+
+int processes_waitid(idtype_t kind, id_t id, siginfo_t *info, int options) {
+    int result = libc.waitid(kind, id, info, options);
+    if (result != 0 || !info || !info->si_pid)
+        return result;
+    if (info->si_code == CLD_EXITED)
+        send_ended(info->si_pid, W_EXITCODE(info->si_status, 0));
+    else if (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED)
+        send_ended(info->si_pid, W_EXITCODE(0, info->si_status));
+    return result;
+}

@@ -1,0 +1,23 @@
+/* How a runtime plugs into the agent: it walks its own frames, and leaves naming them to its half
+ * in the command. Each is listed in runtimes.c, and leaves NULL what it has no use for. */
+#pragma once
+
+#include "agent/image.h"
+#include "agent/safe/walk.h"
+
+struct agent_runtime {
+    /* For every object, before its code runs. It may not have been relocated yet. */
+    void (*object_loaded)(const struct image *object);
+    void (*object_unloaded)(uintptr_t start, uintptr_t end);
+
+    /* In the signal handler. Returns false if the walk is not at one of this runtime's frames.
+     * Otherwise adds that frame, moves to its caller and sets `end`. */
+    bool (*step)(struct walk *walk, enum walk_end *end);
+
+    /* In the signal handler, now and then: sends the thread's name if the runtime knows a better
+     * one than the kernel's. */
+    void (*name_thread)(struct peek *peek);
+};
+
+/* Ends with NULL. */
+extern const struct agent_runtime *const agent_runtimes[];

@@ -1,0 +1,40 @@
+#define __ASSEMBLY__ /* keeps C out of the kernel's headers */
+#include <linux/sched.h>
+#include <sys/syscall.h>
+
+#include "agent/safe/assembly.inc"
+
+#define HELPER_FLAGS \
+    (CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM | CLONE_VFORK)
+
+function call_in_helper_thread
+    mov %rdi, %r8
+    mov %rsi, %r9
+    mov $HELPER_FLAGS, %edi
+    lea -8(%rsp), %rsi
+    mov $SYS_clone, %eax
+    syscall
+    test %rax, %rax
+    jz 1f
+    ret
+1:  .cfi_undefined %rip
+    mov %r9, %rdi
+    call *%r8
+    xor %edi, %edi
+    mov $SYS_exit, %eax
+    syscall
+    ud2
+end call_in_helper_thread
+
+function call_on_stack
+    push %rbp
+    .cfi_adjust_cfa_offset 8
+    .cfi_offset %rbp, -16
+    mov %rsp, %rbp
+    .cfi_def_cfa_register %rbp
+    mov %rcx, %rsp
+    call *%rdx
+    leave
+    .cfi_def_cfa %rsp, 8
+    ret
+end call_on_stack

@@ -1,0 +1,12 @@
+/* Calls that C can't make. */
+#pragma once
+
+#include <signal.h>
+
+/* Runs function(argument) in a new thread, which borrows the caller's stack and thread-local
+ * storage while the caller sleeps. Returns its tid, or a negated errno value. */
+long call_in_helper_thread(void (*function)(void *), void *argument);
+
+/* Runs function(info, context) on the stack that ends at `top`. */
+void call_on_stack(siginfo_t *info, void *context, void (*function)(siginfo_t *, void *),
+                   void *top);

@@ -1,0 +1,132 @@
+#include "agent/safe/clocks.h"
+
+#include "agent/safe/memo.h"
+#include "agent/safe/perf_event.h"
+#include "agent/safe/session.h"
+#include "wire/system_x86_64.h"
+
+/* The kernel's ids for the calling thread's clocks that advance by ticks. glibc names only the
+ * exact one, which can't tell user time from system time. */
+enum { CLOCK_USER_AND_SYSTEM = -4, CLOCK_USER = -3 };
+
+enum {
+    TIMER_MARK = 0x5717a7a,
+    TIMER_INTERVAL_NS = 500000, /* shorter than any tick */
+    SHORTEST_FIRST_PERIOD_NS = 30000,
+    BLOCKED_AFTER_NS = 35000000, /* more than three of the longest ticks */
+};
+
+static int start_timer(void) {
+    struct sigevent notice = {
+        .sigev_notify = SIGEV_THREAD_ID,
+        .sigev_signo = SAMPLE_SIGNAL,
+        .sigev_value.sival_int = TIMER_MARK,
+        ._sigev_un._tid = session_tid,
+    };
+    const struct itimerspec each_tick = {{0, TIMER_INTERVAL_NS}, {0, TIMER_INTERVAL_NS}};
+    int timer = -1;
+    if (system_call(SYS_timer_create, CLOCK_USER_AND_SYSTEM, &notice, &timer) < 0)
+        return -1;
+    system_call(SYS_timer_settime, timer, 0, &each_tick);
+    return timer;
+}
+
+/* Returns the growth of both since the last call. */
+static struct clock_reading read_ticks(struct clocks *clocks) {
+    /* In this order, a tick between the two can't pass for system time. */
+    uint64_t both = session_clock_ns(CLOCK_USER_AND_SYSTEM), user = session_clock_ns(CLOCK_USER);
+    struct clock_reading growth = {.user_ns = user - clocks->user_ns};
+    clocks->user_ns = user;
+    if (both > user + clocks->system_ns) {
+        growth.kernel_ns = both - user - clocks->system_ns;
+        clocks->system_ns = both - user;
+    }
+    return growth;
+}
+
+/* The first sample comes after a random part of a period. That gives a thread or process that lives
+ * for less than one period its true share, on average. */
+bool clocks_start(struct clocks *clocks) {
+    *clocks = (struct clocks){.timer = start_timer()};
+    read_ticks(clocks);
+    if (session.ticket.may_use_perf) {
+        uint64_t phase = memo_mix(session_now_ns(), session_tid) % session.ring->period_ns;
+        clocks->first_period_ns =
+            phase < SHORTEST_FIRST_PERIOD_NS ? SHORTEST_FIRST_PERIOD_NS : phase;
+        clocks->event = perf_event_start(clocks->first_period_ns, true);
+        clocks->started_ns = session_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    }
+    clocks->running = clocks->event || clocks->timer >= 0;
+    return clocks->running;
+}
+
+static void stop_event(struct clocks *clocks) {
+    void *event = __atomic_exchange_n(&clocks->event, NULL, __ATOMIC_RELAXED);
+    if (event)
+        perf_event_stop(event);
+}
+
+void clocks_stop(struct clocks *clocks) {
+    if (!__atomic_exchange_n(&clocks->running, false, __ATOMIC_RELAXED))
+        return;
+    stop_event(clocks);
+    if (clocks->timer >= 0)
+        system_call(SYS_timer_delete, clocks->timer);
+}
+
+/* A period that ends in the kernel is passed over, and the event fires at the end of a later one.
+ */
+static bool first_period_is_long_past(const struct clocks *clocks) {
+    uint64_t elapsed = session_clock_ns(CLOCK_THREAD_CPUTIME_ID) - clocks->started_ns;
+    return elapsed > clocks->first_period_ns * 3 / 2 + SHORTEST_FIRST_PERIOD_NS;
+}
+
+/* Without its descriptor an event's period can't be changed, so a new event takes over. */
+static void settle(struct clocks *clocks) {
+    clocks->first_period_ns = 0;
+    stop_event(clocks);
+    if (session.ticket.may_use_perf)
+        clocks->event = perf_event_start(session.ring->period_ns, false);
+}
+
+static struct clock_reading read_event(struct clocks *clocks, const siginfo_t *signal) {
+    bool counts = signal->si_code == POLL_IN;
+    if (clocks->first_period_ns) {
+        counts = !first_period_is_long_past(clocks);
+        settle(clocks);
+    }
+    return (struct clock_reading){.user_ns = counts ? session.ring->period_ns : 0};
+}
+
+static struct clock_reading read_timer(struct clocks *clocks) {
+    struct clock_reading reading = read_ticks(clocks);
+    if (reading.user_ns > BLOCKED_AFTER_NS)
+        return (struct clock_reading){.unseen_ns = reading.user_ns + reading.kernel_ns};
+    if (clocks->event) {
+        if (clocks->first_period_ns && first_period_is_long_past(clocks))
+            settle(clocks);
+        reading.user_ns = 0;
+        return reading;
+    }
+    clocks->unbilled_user_ns += reading.user_ns;
+    bool due = reading.user_ns && clocks->unbilled_user_ns >= session.ring->period_ns * 3 / 4;
+    reading.user_ns = due ? clocks->unbilled_user_ns : 0;
+    clocks->unbilled_user_ns -= reading.user_ns;
+    return reading;
+}
+
+struct clock_reading clocks_read(struct clocks *clocks, const siginfo_t *signal) {
+    return signal->si_code == SI_TIMER ? read_timer(clocks) : read_event(clocks, signal);
+}
+
+uint64_t clocks_unseen_ns(struct clocks *clocks) {
+    if (!clocks->running || clocks->timer < 0)
+        return 0;
+    struct clock_reading growth = read_ticks(clocks);
+    return growth.user_ns > BLOCKED_AFTER_NS ? growth.user_ns + growth.kernel_ns : 0;
+}
+
+bool clocks_sent(const siginfo_t *signal) {
+    return signal->si_code == POLL_IN || signal->si_code == POLL_HUP ||
+           (signal->si_code == SI_TIMER && signal->si_value.sival_int == TIMER_MARK);
+}

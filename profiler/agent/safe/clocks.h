@@ -1,0 +1,45 @@
+/* The clocks that interrupt a thread. Neither fires inside a system call, so none ever fails with
+ * EINTR because of them.
+ *
+ * A perf event measures user time at any rate. A timer on the thread's CPU clock fires at the
+ * scheduler's tick, on the way back from the kernel; the growth of system time is then the kernel's
+ * share, under the call that spent it. Where perf is forbidden, the timer measures both.
+ *
+ * All signals must be blocked around these functions. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The kernel never raises it, no runtime uses it, and it does not queue. */
+enum { SAMPLE_SIGNAL = SIGSTKFLT };
+
+struct clocks {
+    void *event; /* the mapped page that keeps the perf event alive, or NULL */
+    int timer;   /* or -1 */
+    bool running;
+
+    uint64_t first_period_ns; /* not 0 until the event has its steady period */
+    uint64_t started_ns;      /* the thread's CPU time when the first period began */
+
+    uint64_t user_ns, system_ns; /* at the last tick */
+    uint64_t unbilled_user_ns;
+};
+
+/* CPU time that is to be billed. */
+struct clock_reading {
+    uint64_t user_ns, kernel_ns;
+    uint64_t unseen_ns; /* passed while the signal was blocked behind the agent's back */
+};
+
+/* These three work on the calling thread's own clocks. */
+bool clocks_start(struct clocks *clocks);
+struct clock_reading clocks_read(struct clocks *clocks, const siginfo_t *signal);
+uint64_t clocks_unseen_ns(struct clocks *clocks);
+
+/* Any thread may stop any clocks. A signal may still be pending. */
+void clocks_stop(struct clocks *clocks);
+
+/* Tells a clock's signal from one that somebody sent to the program. */
+bool clocks_sent(const siginfo_t *signal);

@@ -1,0 +1,9 @@
+/* Finds the rule for code that has no unwind table, such as a BLAS kernel in assembly or a JIT's
+ * stub: follows the instructions to a return, and sees where its address comes from. */
+#pragma once
+
+#include "agent/safe/peek.h"
+#include "agent/safe/rule.h"
+
+/* RULE_INFERRED, or RULE_UNKNOWN if no return is found within `budget` instructions of `pc`. */
+struct rule code_scan(struct peek *peek, uintptr_t pc, int budget);

@@ -1,0 +1,74 @@
+/* Splits machine code into instructions, and those into their fields. It knows lengths and
+ * operands, not meanings: enough to follow the stack pointer or to move a prologue, in a signal
+ * handler, with no library. */
+#pragma once
+
+#include "agent/safe/peek.h"
+
+enum { INSTRUCTION_LIMIT = 15, NO_REGISTER = -1, BASE_IS_PC = -2 };
+
+enum { OPCODE_0F = 0x100, OPCODE_0F38 = 0x200, OPCODE_0F3A = 0x300, OPCODE_VECTOR = 0x1000 };
+
+struct instruction {
+    uint8_t length;
+    uint16_t opcode; /* the last opcode byte, plus the OPCODE_ values that apply */
+    bool wide;       /* 64-bit operands */
+    bool in_memory;  /* the r/m operand is at base + index * scale + displacement */
+    int8_t reg, rm;  /* rm is also the register in the opcode's own low bits */
+    int8_t base, index;
+    uint8_t displacement_at; /* within the instruction */
+    int32_t displacement;
+    int64_t immediate; /* or a branch's distance from the next instruction */
+};
+
+/* False if the bytes are no instruction, or can't be read. */
+bool instruction_decode(struct peek *peek, uintptr_t address, struct instruction *instruction);
+
+/* Whether some call instruction ends just before `address`. */
+bool instruction_follows_call(struct peek *peek, uintptr_t address);
+
+/* The opcode's extension, for those that keep one in place of a register. */
+static inline int instruction_group(const struct instruction *instruction) {
+    return instruction->reg & 7;
+}
+
+static inline bool instruction_is_push(const struct instruction *instruction) {
+    return (instruction->opcode & ~7) == 0x50;
+}
+
+static inline bool instruction_is_pop(const struct instruction *instruction) {
+    return (instruction->opcode & ~7) == 0x58;
+}
+
+static inline bool instruction_is_call(const struct instruction *instruction) {
+    return instruction->opcode == 0xe8 ||
+           (instruction->opcode == 0xff && instruction_group(instruction) == 2);
+}
+
+static inline bool instruction_is_jump(const struct instruction *instruction) {
+    return instruction->opcode == 0xe9 || instruction->opcode == 0xeb;
+}
+
+static inline bool instruction_is_indirect_jump(const struct instruction *instruction) {
+    return instruction->opcode == 0xff && instruction_group(instruction) == 4;
+}
+
+static inline bool instruction_is_branch(const struct instruction *instruction) {
+    return (instruction->opcode & ~15) == 0x70 ||
+           (instruction->opcode & ~15) == (OPCODE_0F | 0x80) || (instruction->opcode & ~3) == 0xe0;
+}
+
+static inline bool instruction_is_return(const struct instruction *instruction) {
+    return instruction->opcode == 0xc3 || instruction->opcode == 0xc2;
+}
+
+/* The source of a 64-bit move from a register into `destination`, or NO_REGISTER. */
+static inline int instruction_moves_into(const struct instruction *instruction, int destination) {
+    if (!instruction->wide || instruction->in_memory)
+        return NO_REGISTER;
+    if (instruction->opcode == 0x89 && instruction->rm == destination)
+        return instruction->reg;
+    if (instruction->opcode == 0x8b && instruction->reg == destination)
+        return instruction->rm;
+    return NO_REGISTER;
+}

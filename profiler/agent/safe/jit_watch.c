@@ -1,0 +1,38 @@
+#include "agent/safe/jit_watch.h"
+
+#include "agent/safe/session.h"
+#include "wire/system_x86_64.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static void stat_perf_map(struct stat *file) {
+    char path[] = "/tmp/perf-4294967295.map", *start = path + sizeof path - sizeof ".map";
+    for (unsigned pid = (unsigned)session.pid; pid; pid /= 10)
+        *--start = (char)('0' + pid % 10);
+    start -= strlen("/tmp/perf-");
+    memcpy(start, "/tmp/perf-",
+           strlen("/tmp/perf-")); // NOLINT(bugprone-not-null-terminated-result)
+    system_call(SYS_newfstatat, AT_FDCWD, start, file, 0);
+}
+
+uint64_t jit_watch(void) {
+    static _Atomic uint64_t samples, announced_inode;
+    static _Atomic uint32_t process;
+    if (atomic_exchange(&process, session.process) != session.process)
+        samples = announced_inode = 0;
+
+    struct stat file = {0};
+    stat_perf_map(&file);
+    bool new_map = atomic_exchange(&announced_inode, file.st_ino) != file.st_ino && file.st_ino;
+
+    /* A jitdump file can appear at any time too, so the collector is asked to look ever more
+     * rarely. We wait for it, because the program may be about to delete the file, or to end. */
+    const struct record_jit_running running = {(uint32_t)session.pid};
+    uint64_t count = ++samples;
+    if ((new_map || (count & (count - 1)) == 0 || count % 4096 == 0) &&
+        session_send(RECORD_JIT_RUNNING, &running, sizeof running, NULL, 0))
+        ring_wait_drained(session.ring);
+    return (uint64_t)file.st_size;
+}

@@ -1,0 +1,125 @@
+#include "agent/safe/sampler.h"
+
+#include "agent/runtime.h"
+#include "agent/safe/calls_x86_64.h"
+#include "agent/safe/jit_watch.h"
+#include "agent/safe/signal_view.h"
+#include "wire/system_x86_64.h"
+
+#include <errno.h>
+#include <sys/prctl.h>
+
+/* After each sample the program runs at least this many times as long, however deep its stack and
+ * high the rate. The time of the samples that this leaves out goes to the next one. */
+enum { PROGRAM_TIME_PER_SAMPLE_TIME = 3 };
+
+THREAD_LOCAL struct thread *current_thread;
+
+static void send_sample(const struct record_sample *sample, const struct walk *walk) {
+    size_t frame_bytes = walk ? (size_t)(walk->next - walk->frames) * sizeof *walk->frames : 0;
+    if ((walk && walk->incomplete) || !session_send(RECORD_SAMPLE, sample, sizeof *sample,
+                                                    walk ? walk->frames : NULL, frame_bytes)) {
+        session.ring->lost_samples++;
+        session.ring->lost_ns += sample->weight_ns;
+    }
+}
+
+static void send_unseen_time(uint64_t weight_ns) {
+    if (weight_ns)
+        send_sample(&(struct record_sample){.weight_ns = weight_ns, .end = WALK_SIGNAL_BLOCKED},
+                    NULL);
+}
+
+/* Any thread can rename any other, by three different calls, so the name is polled. */
+static void notice_new_name(struct thread *thread) {
+    char name[THREAD_NAME_BYTES] = "";
+    if (system_call(SYS_prctl, PR_GET_NAME, name) < 0 ||
+        memcmp(name, thread->name, sizeof name) == 0)
+        return;
+    memcpy(thread->name, name, sizeof name);
+    session_send(RECORD_THREAD_NAME, "UTF-8", sizeof "UTF-8", name, strnlen(name, sizeof name));
+}
+
+static void notice_names(struct thread *thread, struct peek *peek) {
+    notice_new_name(thread);
+    for (const struct agent_runtime *const *runtime = agent_runtimes; *runtime; runtime++)
+        if ((*runtime)->name_thread)
+            (*runtime)->name_thread(peek);
+}
+
+static void begin_walk(struct walk *walk, struct thread *thread, const ucontext_t *context) {
+    *walk = (struct walk){.frames = thread->frames, .next = thread->frames};
+    registers_from_context(&walk->at.registers, &context->uc_mcontext);
+    walk->at.interrupted = true;
+    /* Elsewhere, as on a fiber's stack, each page is probed. */
+    uintptr_t stack_pointer = walk->at.registers.value[RSP];
+    if (thread->stack_top - stack_pointer < thread->stack_size &&
+        peek_probe(&walk->peek, stack_pointer, 1)) { /* it may have just entered a guard page */
+        walk->peek.known_low = stack_pointer;
+        walk->peek.known_high = thread->stack_top;
+    }
+}
+
+static void take_sample(struct thread *thread, struct clock_reading reading, void *context) {
+    uint64_t now = session_now_ns();
+    if (now < thread->quiet_until_ns && !reading.kernel_ns) {
+        thread->deferred_ns += reading.user_ns;
+        return;
+    }
+    struct walk walk;
+    begin_walk(&walk, thread, context);
+    walk.time_ns = now;
+    struct record_sample sample = {.end = walk_stack(&walk)};
+    if (walk.met_jit_code)
+        sample.perf_map_size = jit_watch();
+
+    uint64_t count = thread->sample_count++;
+    if ((count & (count - 1)) == 0 || count % 64 == 0)
+        notice_names(thread, &walk.peek);
+    if (reading.user_ns) {
+        sample.weight_ns = reading.user_ns + thread->deferred_ns;
+        thread->deferred_ns = 0;
+        send_sample(&sample, &walk);
+    }
+    if (reading.kernel_ns) {
+        sample.weight_ns = reading.kernel_ns;
+        sample.leaf = LEAF_KERNEL;
+        send_sample(&sample, &walk);
+    }
+
+    /* The lesser of two costs, since one may have been stretched by preemption. */
+    uint64_t end = session_now_ns(), cost = end - now;
+    uint64_t usual_cost = cost < thread->previous_cost_ns ? cost : thread->previous_cost_ns;
+    thread->quiet_until_ns = end + PROGRAM_TIME_PER_SAMPLE_TIME * usual_cost;
+    thread->previous_cost_ns = cost;
+}
+
+static void on_clock(siginfo_t *info, void *context) {
+    struct thread *thread = current_thread;
+    if (!session_is_live()) {
+        clocks_stop(&thread->clocks);
+        return;
+    }
+    int saved_errno = errno;
+    struct clock_reading reading = clocks_read(&thread->clocks, info);
+    send_unseen_time(reading.unseen_ns);
+    if (reading.user_ns || reading.kernel_ns)
+        take_sample(thread, reading, context);
+    errno = saved_errno;
+}
+
+/* This may be on the program's own signal stack, however small, so it moves off it at once. */
+void sampler_on_signal(int number, siginfo_t *info, void *context) {
+    struct thread *thread = current_thread;
+    if (!clocks_sent(info))
+        signal_view_deliver(number, info, context);
+    else if (thread && thread->clocks.running)
+        call_on_stack(info, context, on_clock, thread->work_stack + sizeof thread->work_stack);
+}
+
+void sampler_stop(struct thread *thread) {
+    send_unseen_time(clocks_unseen_ns(&thread->clocks));
+    clocks_stop(&thread->clocks);
+    if (thread->sample_count)
+        notice_new_name(thread);
+}

@@ -1,0 +1,44 @@
+/* This process's link to the collector. Everything under safe/ may run in a signal handler. */
+#pragma once
+
+#include "wire/launch.h"
+#include "wire/ring.h"
+
+#include <time.h>
+
+/* Static TLS: any other model may allocate on a thread's first use. */
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+#define LENGTH(array) (sizeof(array) / sizeof *(array))
+
+struct session {
+    struct ring *ring; /* NULL while the agent is not attached, and so does nothing */
+    struct launch_ticket ticket;
+    const char *agent_path;
+    uint32_t process;
+    int pid;
+    _Atomic bool sandboxed; /* a system call of the agent's could now kill the program */
+    int (*clock_gettime)(clockid_t, struct timespec *); /* the vDSO's, or NULL */
+};
+
+extern struct session session;
+
+/* The calling thread's id, once the agent has met the thread. */
+extern THREAD_LOCAL int session_tid;
+
+/* Whether there is any point in, and no harm from, recording. */
+bool session_is_live(void);
+
+/* False in a child that shares or has copied our memory unannounced: vfork, posix_spawn, clone. */
+bool session_is_own_process(void);
+
+uint64_t session_now_ns(void);
+uint64_t session_clock_ns(clockid_t clock);
+
+/* Sends a record: a struct and its tail, either of which may be empty. Never waits. */
+bool session_send(enum record_kind kind, const void *body, size_t body_size, const void *tail,
+                  size_t tail_size);
+bool session_send_parts(enum record_kind kind, uint8_t tag, const struct iovec *parts, int count);
+
+/* Tells the user what strata can't do here. The sentence goes on from the process's name. */
+void session_note(const char *sentence);

@@ -1,0 +1,32 @@
+/* Asks libunwind what an object's unwind tables say about an address. */
+#pragma once
+
+#include "agent/safe/peek.h"
+#include "agent/safe/rule.h"
+
+#include <dlfcn.h>
+#include <libunwind.h>
+
+/* The remote half of libunwind's interface, which touches memory only through our accessors. */
+struct libunwind {
+    __typeof__(unw_create_addr_space) *create_addr_space;
+    __typeof__(unw_init_remote) *init_remote;
+    __typeof__(unw_step) *step;
+    __typeof__(unw_get_reg) *get_reg;
+    int (*search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *,
+                               int need_unwind_info, void *argument);
+};
+
+/* Called before any sample. Without it, no address has a table. */
+void tables_start(const struct libunwind *library);
+
+/* The rule at `address`, which lies in `object`. RULE_UNKNOWN if no table covers it. */
+struct rule tables_rule(const struct dl_find_object *object, uintptr_t address);
+
+/* Turns `registers` into the caller's, for a RULE_INTRICATE address. */
+bool tables_step(const struct dl_find_object *object, uintptr_t address, struct peek *peek,
+                 struct registers *registers);
+
+/* In the child of a fork: whether another thread was inside libunwind, which is then in no state to
+ * be used and has to be loaded and started afresh. */
+bool tables_were_busy(void);

@@ -1,0 +1,50 @@
+/* What the agent keeps for each thread that it samples. */
+#pragma once
+
+#include "agent/safe/clocks.h"
+#include "agent/safe/session.h"
+#include "agent/safe/walk.h"
+
+#include <signal.h>
+
+/* The program's view of whether it has blocked the sampling signal, which really stays open. */
+struct mask_view {
+    bool blocked;
+    uint64_t companions; /* the other signals that were blocked with it */
+};
+
+enum {
+    /* Also for the program's SA_ONSTACK handlers, where it has set no stack of its own. */
+    THREAD_SIGNAL_STACK_BYTES = 256 * 1024,
+    THREAD_WORK_STACK_BYTES = 64 * 1024,
+    THREAD_NAME_BYTES = 16,
+};
+
+/* One mapping, of which a usual thread touches four or five pages. */
+struct thread {
+    char signal_stack[THREAD_SIGNAL_STACK_BYTES];
+    char work_stack[THREAD_WORK_STACK_BYTES];
+
+    struct thread *next; /* in the list of all that were ever mapped */
+    _Atomic bool in_use;
+
+    /* From the creator. */
+    void *(*routine)(void *);
+    void *argument;
+    struct mask_view first_mask;
+    size_t stack_size;
+
+    uintptr_t stack_top;
+    stack_t shown_stack; /* what the program is told while `signal_stack` is the real one */
+    struct clocks clocks;
+    uint64_t deferred_ns;      /* time that the next sample will stand for as well */
+    uint64_t quiet_until_ns;   /* no sample before this, after costly ones */
+    uint64_t previous_cost_ns; /* of the last sample */
+    uint64_t sample_count;
+    char name[THREAD_NAME_BYTES];
+
+    uint64_t frames[WALK_WORD_LIMIT];
+};
+
+/* NULL in a thread that is not sampled. */
+extern THREAD_LOCAL struct thread *current_thread;

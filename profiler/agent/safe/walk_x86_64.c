@@ -1,0 +1,166 @@
+#include "agent/safe/walk.h"
+
+#include "agent/runtime.h"
+#include "agent/safe/code_scan.h"
+#include "agent/safe/instruction_x86_64.h"
+#include "agent/safe/tables.h"
+
+/* A scan of an object's code is cached, so it may be long. JIT code can change, and is scanned
+ * afresh each time. */
+enum { OBJECT_SCAN_BUDGET = 8192, JIT_SCAN_BUDGET = 256 };
+
+static uintptr_t context_root;
+
+void walk_set_context_root(uintptr_t return_address) {
+    context_root = return_address;
+}
+
+__attribute__((always_inline)) static inline bool follow_rule(struct position *at,
+                                                              struct peek *peek, struct rule rule) {
+    struct registers *registers = &at->registers;
+    uintptr_t cfa = registers->value[rule.base] + rule.offset;
+    if (!(registers->known >> rule.base & 1) || !peek_readable(peek, cfa - 8, 8))
+        return false;
+    uint32_t known = (registers->known & CALLEE_SAVED) | 1 << RSP;
+    const uint8_t *saved = callee_saved;
+    for (uint32_t slots = rule.slots; slots; slots >>= RULE_SLOT_BITS, saved++) {
+        uint32_t slot = slots % (1 << RULE_SLOT_BITS);
+        if (slot == RULE_SLOT_LOST) {
+            known &= ~(1U << *saved);
+        } else if (slot != RULE_SLOT_KEPT) {
+            registers->value[*saved] = peek_word(peek, cfa - 8 * slot);
+            known |= 1U << *saved;
+        }
+    }
+    memcpy(&registers->pc, (const void *)(cfa - 8), sizeof registers->pc);
+    registers->value[RSP] = cfa;
+    registers->known = known;
+    at->interrupted = false;
+    return true;
+}
+
+bool position_follow_rule(struct position *at, struct peek *peek, struct rule rule) {
+    return rule.kind == RULE_INFERRED && follow_rule(at, peek, rule);
+}
+
+bool position_follow_frame_pointer(struct position *at, struct peek *peek) {
+    uintptr_t frame = position_register(at, RBP);
+    if (frame < at->registers.value[RSP] || frame % 8 || !peek_readable(peek, frame, 16))
+        return false;
+    position_return(at, peek_word(peek, frame + 8), frame + 16, peek_word(peek, frame));
+    return true;
+}
+
+static bool follow_signal_frame(struct walk *walk) {
+    uintptr_t context = walk->at.registers.value[RSP] + offsetof(ucontext_t, uc_mcontext);
+    if (context % 8 || !peek_readable(&walk->peek, context, sizeof(gregset_t)))
+        return false;
+    registers_from_context(&walk->at.registers, (const mcontext_t *)context);
+    walk->at.interrupted = true;
+    return true;
+}
+
+/* Whether a step that no table vouches for has arrived at a true caller. */
+static bool is_return_address(struct walk *walk, uintptr_t pc) {
+    if (instruction_follows_call(&walk->peek, pc) || (pc && pc == context_root))
+        return true;
+    const uint64_t sigreturn = 0x0f0000000fc0c748; /* mov rax, 15; syscall */
+    return peek_word(&walk->peek, pc) == sigreturn;
+}
+
+static bool try_rule(struct walk *walk, struct rule rule) {
+    struct position caller = walk->at;
+    if (!position_follow_rule(&caller, &walk->peek, rule) ||
+        !is_return_address(walk, caller.registers.pc))
+        return false;
+    walk->at = caller;
+    return true;
+}
+
+static bool try_frame_pointer(struct walk *walk) {
+    struct position caller = walk->at;
+    if (!position_follow_frame_pointer(&caller, &walk->peek) ||
+        !is_return_address(walk, caller.registers.pc))
+        return false;
+    walk->at = caller;
+    return true;
+}
+
+/* A JIT keeps a frame pointer at its calls, but an interrupted function may not have set it yet. */
+static enum walk_end step_jit_code(struct walk *walk) {
+    uintptr_t pc = walk->at.registers.pc;
+    if (!walk->at.interrupted && !peek_readable(&walk->peek, pc, 1))
+        return WALK_BAD_STACK;
+    *walk->next++ = position_address(&walk->at);
+    walk->met_jit_code = true;
+    bool stepped = (!walk->at.interrupted && try_frame_pointer(walk)) ||
+                   try_rule(walk, code_scan(&walk->peek, pc, JIT_SCAN_BUDGET)) ||
+                   try_frame_pointer(walk);
+    return stepped ? WALK_GOES_ON : WALK_UNKNOWN_CODE;
+}
+
+static enum walk_end step_object_code(struct walk *walk, uintptr_t address, struct rule rule) {
+    struct dl_find_object object;
+    *walk->next++ = address;
+    switch (rule.kind) {
+    case RULE_PLAIN:
+        return follow_rule(&walk->at, &walk->peek, rule) ? WALK_GOES_ON : WALK_BAD_STACK;
+    case RULE_ROOT:
+        return WALK_ROOT;
+    case RULE_SIGNAL:
+        walk->next[-1] = walk->at.registers.pc; /* no call precedes it */
+        return follow_signal_frame(walk) ? WALK_GOES_ON : WALK_BAD_STACK;
+    case RULE_INTRICATE:
+        if (_dl_find_object((void *)address, &object) != 0 ||
+            !tables_step(&object, address, &walk->peek, &walk->at.registers))
+            return WALK_BAD_STACK;
+        walk->at.interrupted = false;
+        return WALK_GOES_ON;
+    default:
+        return try_rule(walk, rule) || try_frame_pointer(walk) ? WALK_GOES_ON : WALK_NO_CFI;
+    }
+}
+
+/* A runtime's frames are never cached, so the common path pays nothing for runtimes. */
+static enum walk_end step_uncached(struct walk *walk, uintptr_t address) {
+    uintptr_t pc = walk->at.registers.pc;
+    if (!walk->at.interrupted && pc == 0) /* how fibers mark their first frame */
+        return WALK_ROOT;
+    if (pc >> FRAME_TAG_SHIFT)
+        return WALK_BAD_STACK;
+    if (!walk->at.interrupted && pc == context_root) {
+        *walk->next++ = pc;
+        return WALK_ROOT;
+    }
+    enum walk_end end;
+    for (const struct agent_runtime *const *runtime = agent_runtimes; *runtime; runtime++)
+        if ((*runtime)->step && (*runtime)->step(walk, &end))
+            return end;
+
+    struct dl_find_object object;
+    if (_dl_find_object((void *)address, &object) != 0)
+        return step_jit_code(walk);
+    struct rule rule = tables_rule(&object, address);
+    if (rule.kind == RULE_UNKNOWN)
+        rule = code_scan(&walk->peek, pc, OBJECT_SCAN_BUDGET);
+    rule_cache_add(address, rule);
+    return step_object_code(walk, address, rule);
+}
+
+enum walk_end walk_stack(struct walk *walk) {
+    for (int depth = 0; depth < SAMPLE_FRAME_LIMIT; depth++) {
+        uintptr_t address = position_address(&walk->at);
+        struct rule rule = rule_cache_find(address);
+        if (__builtin_expect(rule.kind == RULE_PLAIN, 1)) {
+            *walk->next++ = address;
+            if (!follow_rule(&walk->at, &walk->peek, rule))
+                return WALK_BAD_STACK;
+            continue;
+        }
+        enum walk_end end = rule.kind == RULE_ABSENT ? step_uncached(walk, address)
+                                                     : step_object_code(walk, address, rule);
+        if (end != WALK_GOES_ON)
+            return end;
+    }
+    return WALK_TRUNCATED;
+}

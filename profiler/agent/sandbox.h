@@ -1,0 +1,9 @@
+/* A seccomp filter can kill a process for a system call that only the agent makes. So the agent
+ * reads each filter before it takes effect, and gives up what the filter would punish. A filter
+ * that merely makes calls fail needs no care. */
+#pragma once
+
+#include <linux/filter.h>
+
+/* NULL stands for strict mode. */
+void sandbox_prepare(const struct sock_fprog *filter);

@@ -1,0 +1,118 @@
+#include "agent/sandbox.h"
+
+#include "agent/signals.h"
+#include "agent/threads.h"
+#include "wire/system_x86_64.h"
+
+#include <linux/audit.h>
+#include <linux/seccomp.h>
+
+static const int perf_calls[] = {SYS_perf_event_open, SYS_clone, SYS_close_range,
+                                 SYS_ioctl,           SYS_fcntl, SYS_exit};
+
+static const int essential_calls[] = {
+    SYS_rt_sigreturn, SYS_rt_sigprocmask,   SYS_rt_sigaction, SYS_rt_sigtimedwait, SYS_sigaltstack,
+    SYS_timer_create, SYS_timer_settime,    SYS_timer_delete, SYS_clock_gettime,   SYS_futex,
+    SYS_getpid,       SYS_getppid,          SYS_gettid,       SYS_prctl,           SYS_mmap,
+    SYS_munmap,       SYS_mprotect,         SYS_shmat,        SYS_shmdt,           SYS_newfstatat,
+    SYS_openat,       SYS_pread64,          SYS_close,        SYS_access,          SYS_getcwd,
+    SYS_readlink,     SYS_fgetxattr,        SYS_getuid,       SYS_geteuid,         SYS_getgid,
+    SYS_getegid,      SYS_process_vm_readv,
+};
+
+/* What the filter's accumulator holds on the ways into an instruction. */
+enum accumulator { NOT_REACHED, CALL_NUMBER, ARCHITECTURE, ANYTHING };
+
+static void reach(uint8_t *states, size_t count, size_t index, enum accumulator state) {
+    if (index < count)
+        states[index] = states[index] == NOT_REACHED || states[index] == state ? state : ANYTHING;
+}
+
+static bool is_harmless(const struct sock_filter *verdict) {
+    uint32_t action = verdict->k & SECCOMP_RET_ACTION_FULL;
+    return BPF_RVAL(verdict->code) == BPF_K &&
+           (action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG ||
+            action == SECCOMP_RET_ERRNO);
+}
+
+static bool holds(const struct sock_filter *test, uint32_t value) {
+    switch (BPF_OP(test->code)) {
+    case BPF_JEQ:
+        return value == test->k;
+    case BPF_JGT:
+        return value > test->k;
+    case BPF_JGE:
+        return value >= test->k;
+    default:
+        return value & test->k;
+    }
+}
+
+static enum accumulator loaded_by(const struct sock_filter *step) {
+    if (step->code != (BPF_LD | BPF_W | BPF_ABS))
+        return ANYTHING;
+    if (step->k == offsetof(struct seccomp_data, nr))
+        return CALL_NUMBER;
+    return step->k == offsetof(struct seccomp_data, arch) ? ARCHITECTURE : ANYTHING;
+}
+
+/* Whether the filter may punish the call, with any arguments. A filter only jumps forward, so one
+ * pass follows all its paths. */
+static bool may_punish(const struct sock_fprog *filter, int call) {
+    uint8_t states[BPF_MAXINSNS] = {ANYTHING};
+    size_t count = filter->len;
+    for (size_t i = 0; i < count; i++) {
+        const struct sock_filter *step = &filter->filter[i];
+        enum accumulator state = states[i];
+        if (state == NOT_REACHED)
+            continue;
+        if (BPF_CLASS(step->code) == BPF_RET) {
+            if (!is_harmless(step))
+                return true;
+        } else if (BPF_CLASS(step->code) != BPF_JMP) {
+            reach(states, count, i + 1, loaded_by(step));
+        } else if (BPF_OP(step->code) == BPF_JA) {
+            reach(states, count, i + 1 + step->k, state);
+        } else {
+            bool unknown = state == ANYTHING || BPF_SRC(step->code) != BPF_K;
+            bool taken = holds(step, state == CALL_NUMBER ? (uint32_t)call : AUDIT_ARCH_X86_64);
+            if (unknown || taken)
+                reach(states, count, i + 1 + step->jt, state);
+            if (unknown || !taken)
+                reach(states, count, i + 1 + step->jf, state);
+        }
+    }
+    return false;
+}
+
+static bool may_punish_any(const struct sock_fprog *filter, const int *calls, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (may_punish(filter, calls[i]))
+            return true;
+    return false;
+}
+
+static bool is_well_formed(const struct sock_fprog *filter) {
+    struct peek peek = {0};
+    return peek_readable(&peek, (uintptr_t)filter, sizeof *filter) && filter->len <= BPF_MAXINSNS &&
+           peek_readable(&peek, (uintptr_t)filter->filter, filter->len * sizeof *filter->filter);
+}
+
+void sandbox_prepare(const struct sock_fprog *filter) {
+    if (!session.ring || session.sandboxed || (filter && !is_well_formed(filter)))
+        return;
+    if (filter && !may_punish_any(filter, essential_calls, LENGTH(essential_calls))) {
+        if (may_punish_any(filter, perf_calls, LENGTH(perf_calls)))
+            session.ticket.may_use_perf = false;
+        return;
+    }
+    session_note(
+        "entered a seccomp sandbox that forbids strata's system calls. From then on it was "
+        "not sampled, nor were its children");
+    uint64_t mask = signals_block_all();
+    session.sandboxed = true;
+    if (session_is_own_process())
+        threads_stop_all();
+    signal_view_discard_samples();
+    signals_set_mask(mask);
+}

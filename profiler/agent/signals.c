@@ -1,0 +1,182 @@
+#include "agent/signals.h"
+
+#include "agent/libc.h"
+#include "agent/safe/sampler.h"
+#include "wire/system_x86_64.h"
+
+#include <sys/auxv.h>
+
+static struct kernel_action sampler_action; /* its handler is NULL until the agent has the signal */
+
+/* For each signal, whether the program wants the sampling signal blocked during its handler. */
+static bool handler_masks[NSIG];
+
+/* Some thread has a signal stack that a sample could overflow while a handler runs on it. */
+static bool has_cramped_stack;
+
+static long kernel_sigaction(int number, const struct kernel_action *action,
+                             struct kernel_action *old) {
+    return system_call(SYS_rt_sigaction, number, action, old, sizeof(uint64_t));
+}
+
+/* The kernel's mask is the first word of libc's. */
+static uint64_t *bits_of(sigset_t *set) {
+    return (uint64_t *)set;
+}
+
+void signals_start(void) {
+    /* The whole mask, since libc's own signals must not unwind the handler either. */
+    struct sigaction action = {.sa_sigaction = sampler_on_signal,
+                               .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+    *bits_of(&action.sa_mask) = UINT64_MAX;
+    kernel_sigaction(SAMPLE_SIGNAL, NULL, &signal_view_action);
+    libc.sigaction(SAMPLE_SIGNAL, &action, NULL); /* which knows how to return from a handler */
+    kernel_sigaction(SAMPLE_SIGNAL, NULL, &sampler_action);
+}
+
+/* A child of vfork has its own handlers and masks, but our memory is its parent's. */
+static bool keeps_up_the_view(void) {
+    return sampler_action.handler && (session.sandboxed || session_is_own_process());
+}
+
+long signals_rt_sigaction(int number, const struct kernel_action *action, struct kernel_action *old,
+                          size_t mask_size) {
+    if (number != SAMPLE_SIGNAL || mask_size != sizeof(uint64_t) || !keeps_up_the_view())
+        return system_call(SYS_rt_sigaction, number, action, old, mask_size);
+    struct kernel_action previous = signal_view_action;
+    if (action)
+        signal_view_action = *action;
+    if (old)
+        *old = previous;
+    return 0;
+}
+
+static void change_view_of_action(const struct sigaction *action, struct sigaction *old) {
+    enum { HAS_RESTORER = 0x04000000 }; /* libc adds SA_RESTORER to every action */
+    struct kernel_action previous = signal_view_action;
+    if (action)
+        signal_view_action = (struct kernel_action){
+            action->sa_handler, (uint32_t)action->sa_flags | HAS_RESTORER, sampler_action.restorer,
+            *bits_of((sigset_t *)&action->sa_mask) & ~(SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))};
+    if (old) {
+        *old = (struct sigaction){.sa_handler = previous.handler,
+                                  .sa_flags = (int)previous.flags,
+                                  .sa_restorer = previous.restorer};
+        *bits_of(&old->sa_mask) = previous.mask;
+    }
+}
+
+static uint64_t with_bit(uint64_t mask, bool blocked) {
+    return blocked ? mask | SAMPLE_SIGNAL_BIT : mask & ~SAMPLE_SIGNAL_BIT;
+}
+
+/* The program's handlers are sampled, whatever they mask, unless they are short of stack. */
+int signals_sigaction(int number, const struct sigaction *action, struct sigaction *old) {
+    if (number < 1 || number >= NSIG || !keeps_up_the_view())
+        return libc.sigaction(number, action, old);
+    if (number == SAMPLE_SIGNAL) {
+        change_view_of_action(action, old);
+        return 0;
+    }
+    struct sigaction real = action ? *action : (struct sigaction){0};
+    uint64_t *mask = bits_of(&real.sa_mask);
+    bool masks = *mask & SAMPLE_SIGNAL_BIT;
+    *mask = with_bit(*mask, has_cramped_stack && real.sa_flags & SA_ONSTACK);
+    if (libc.sigaction(number, action ? &real : NULL, old) != 0)
+        return -1;
+    if (old)
+        *bits_of(&old->sa_mask) = with_bit(*bits_of(&old->sa_mask), handler_masks[number]);
+    if (action)
+        handler_masks[number] = masks;
+    return 0;
+}
+
+int signals_pthread_sigmask(int how, const sigset_t *set, sigset_t *old) {
+    sigset_t real, before;
+    uint64_t wanted = set ? *bits_of((sigset_t *)set) : 0;
+    bool valid = !set || how == SIG_BLOCK || how == SIG_UNBLOCK || how == SIG_SETMASK;
+    if (!valid || !(signal_view_mask.blocked || wanted & SAMPLE_SIGNAL_BIT) || !keeps_up_the_view())
+        return libc.pthread_sigmask(how, set, old);
+
+    libc.pthread_sigmask(SIG_BLOCK, NULL, &before);
+    uint64_t seen = *bits_of(&before);
+    if (signal_view_is_blocked(seen))
+        seen |= SAMPLE_SIGNAL_BIT;
+    if (old)
+        *bits_of(old) = seen;
+    if (!set)
+        return 0;
+    /* The view changes first, because a pending signal arrives as soon as the real mask does. */
+    sigemptyset(&real);
+    *bits_of(&real) = signal_view_adopt(how == SIG_BLOCK     ? seen | wanted
+                                        : how == SIG_UNBLOCK ? seen & ~wanted
+                                                             : wanted);
+    return libc.pthread_sigmask(SIG_SETMASK, &real, NULL);
+}
+
+static long use_own_stack(struct thread *thread) {
+    const stack_t stack = {.ss_sp = thread->signal_stack, .ss_size = sizeof thread->signal_stack};
+    return system_call(SYS_sigaltstack, &stack, NULL);
+}
+
+static void keep_samples_off_cramped_stacks(void) {
+    has_cramped_stack = true;
+    for (int number = 1; number < NSIG; number++) {
+        struct kernel_action action = {0};
+        kernel_sigaction(number, NULL, &action);
+        if (action.flags & SA_ONSTACK && !(action.mask & SAMPLE_SIGNAL_BIT)) {
+            action.mask |= SAMPLE_SIGNAL_BIT;
+            kernel_sigaction(number, &action, NULL);
+        }
+    }
+}
+
+/* The program's stack, if it has set one, serves the sampler too. */
+void signals_enter_thread(struct thread *thread) {
+    /* AT_MINSIGSTKSZ counts AMX state, which is saved only for a program that asks for it. */
+    enum { FRAME_WITHOUT_AMX = 4096, HANDLER_BYTES = 8192, ENTRY_BYTES = 256 };
+    size_t frame = getauxval(AT_MINSIGSTKSZ);
+    if (frame < 2048 || frame > FRAME_WITHOUT_AMX)
+        frame = FRAME_WITHOUT_AMX;
+    system_call(SYS_sigaltstack, NULL, &thread->shown_stack);
+    if (thread->shown_stack.ss_size < frame + ENTRY_BYTES)
+        use_own_stack(thread);
+    else if (thread->shown_stack.ss_size < 3 * frame + HANDLER_BYTES && !has_cramped_stack)
+        keep_samples_off_cramped_stacks();
+}
+
+int signals_sigaltstack(const stack_t *stack, stack_t *old) {
+    struct thread *thread = current_thread;
+    if (!thread || session.sandboxed || !keeps_up_the_view())
+        return (int)libc_result(system_call(SYS_sigaltstack, stack, old));
+    uint64_t mask = signals_block_all();
+    long result = system_call(SYS_sigaltstack, stack, old);
+    if (result == 0 && old && old->ss_sp == thread->signal_stack)
+        *old = thread->shown_stack;
+    if (result == 0 && stack)
+        signals_enter_thread(thread);
+    signals_set_mask(mask);
+    return (int)libc_result(result);
+}
+
+void signals_leave_thread(struct thread *thread) {
+    stack_t stack = {0};
+    system_call(SYS_sigaltstack, NULL, &stack);
+    if (stack.ss_sp == thread->signal_stack)
+        system_call(SYS_sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, NULL);
+}
+
+uint64_t signals_before_exec(uint64_t real_mask) {
+    if (!sampler_action.handler)
+        return real_mask;
+    bool blocked = signal_view_is_blocked(real_mask);
+    signal_view_discard_samples(); /* one would kill the next program */
+    if (signal_view_action.handler == SIG_IGN)
+        kernel_sigaction(SAMPLE_SIGNAL, &signal_view_action, NULL);
+    return blocked ? real_mask | SAMPLE_SIGNAL_BIT : real_mask;
+}
+
+void signals_after_failed_exec(void) {
+    if (signal_view_action.handler == SIG_IGN && keeps_up_the_view())
+        kernel_sigaction(SAMPLE_SIGNAL, &sampler_action, NULL);
+}

@@ -1,0 +1,101 @@
+/* The agent's way in. It is linked to be initialised before all else, even libc, so that other
+ * libraries' constructors are sampled, and see the environment that the program was meant to get.
+ */
+#include "agent/exec.h"
+#include "agent/image.h"
+#include "agent/libc.h"
+#include "agent/loads.h"
+#include "agent/signals.h"
+#include "agent/threads.h"
+#include "agent/unwinder.h"
+#include "wire/system_x86_64.h"
+
+#include <dlfcn.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+/* AddressSanitizer would end a program in which any library is loaded before its own. */
+__attribute__((visibility("default"))) const char *__asan_default_options(void);
+
+const char *__asan_default_options(void) {
+    return "verify_asan_link_order=0";
+}
+
+static struct ring *attach(const struct launch_ticket *ticket) {
+    long address = system_call(SYS_shmat, ticket->segment, NULL, 0);
+    if (address < 0)
+        return NULL;
+    struct ring *ring = (struct ring *)address;
+    if (ring->cookie == ticket->cookie && ring_has_collector(ring)) {
+        system_call(SYS_madvise, ring, sizeof *ring, MADV_DONTDUMP);
+        return ring;
+    }
+    system_call(SYS_shmdt, ring);
+    return NULL;
+}
+
+static void find_vdso_clock(void) {
+    const void *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+    if (header) {
+        struct image vdso = image_at(header);
+        session.clock_gettime = image_symbol(&vdso, "__vdso_clock_gettime", NULL);
+    }
+}
+
+/* makecontext's functions return to code that no unwind table marks as a root. */
+static void find_context_root(void) {
+    uintptr_t stack[32];
+    ucontext_t context = {.uc_stack = {.ss_sp = stack, .ss_size = sizeof stack}};
+    makecontext(&context, find_context_root, 0);
+    walk_set_context_root(*(uintptr_t *)context.uc_mcontext.gregs[REG_RSP]);
+}
+
+static void announce(char **arguments) {
+    struct record_started started = {
+        .launcher = (uint32_t)session.ticket.launcher,
+        .parent_pid = (uint32_t)system_call(SYS_getppid),
+    };
+    exec_send_command(RECORD_STARTED, &started, sizeof started, (const char *)getauxval(AT_EXECFN),
+                      arguments);
+}
+
+/* No clock ran from the exec until now, so that time is one sample at the loader's entry point. */
+static void bill_loading(uint64_t cpu_ns) {
+    const ElfW(Ehdr) *loader = (const void *)_r_debug.r_ldbase;
+    const uint64_t entry = _r_debug.r_ldbase + loader->e_entry;
+    const struct record_sample sample = {
+        .weight_ns = cpu_ns - session.ticket.cpu_ns, .end = WALK_ROOT, .leaf = LEAF_LOADING};
+    if (cpu_ns > session.ticket.cpu_ns)
+        session_send(RECORD_SAMPLE, &sample, sizeof sample, &entry, sizeof entry);
+}
+
+__attribute__((constructor)) static void start(int count, char **arguments, char **environment) {
+    (void)count;
+    struct dl_find_object self;
+    if (!launch_find_ticket(environment, &session.ticket) || _dl_find_object(&session, &self) != 0)
+        return;
+    int saved_errno = errno;
+    uint64_t cpu_ns = session_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    session.agent_path = self.dlfo_link_map->l_name;
+    launch_restore_environment(environment, session.agent_path);
+    if (!(session.ring = attach(&session.ticket)))
+        return;
+    session.pid = session_tid = (int)system_call(SYS_getpid);
+    session.process = session.ring->next_process++;
+    find_vdso_clock();
+    announce(arguments);
+    loads_start();
+
+    if (!libc_patch()) {
+        session_note("was not sampled: strata could not patch libc in memory. A policy against "
+                     "writable code, or a debugger's breakpoint, may be in the way");
+    } else {
+        if (!unwinder_load())
+            session_note("has incomplete stacks: it could not load " LIBUNWIND_PATH);
+        find_context_root();
+        signals_start();
+        threads_start();
+        bill_loading(cpu_ns);
+    }
+    errno = saved_errno;
+}

@@ -1,0 +1,94 @@
+#include "wire/launch.h"
+
+#include "wire/system_x86_64.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The kernel's limits on a #! line and on scripts that interpret scripts. */
+enum { HEAD_BYTES = 256, INTERPRETER_DEPTH = 5 };
+
+union head {
+    char text[HEAD_BYTES + 1];
+    Elf64_Ehdr elf;
+};
+
+/* The loader ignores LD_PRELOAD in a program that gains privileges or whose ids differ. */
+static bool runs_privileged(int descriptor, const struct stat *file) {
+    long user = file->st_mode & S_ISUID ? file->st_uid : system_call(SYS_geteuid);
+    long group = file->st_mode & S_ISGID ? file->st_gid : system_call(SYS_getegid);
+    if (user != system_call(SYS_getuid) || group != system_call(SYS_getgid))
+        return true;
+    return user != 0 && system_call(SYS_fgetxattr, descriptor, "security.capability") > 0;
+}
+
+static bool is_our_loader(int descriptor, const Elf64_Phdr *interpreter) {
+    static const char name[] = "/ld-linux-x86-64.so.2";
+    char tail[sizeof name] = "";
+    system_call(SYS_pread64, descriptor, tail, sizeof tail,
+                interpreter->p_offset + interpreter->p_filesz - sizeof tail);
+    return memcmp(tail, name, sizeof name) == 0;
+}
+
+static enum launch_obstacle inspect_elf(int descriptor, const Elf64_Ehdr *elf) {
+    if (elf->e_ident[EI_CLASS] != ELFCLASS64)
+        return LAUNCH_32_BIT;
+    if (elf->e_machine != EM_X86_64)
+        return LAUNCH_FOREIGN;
+    for (unsigned i = 0; i < elf->e_phnum; i++) {
+        Elf64_Phdr segment = {0};
+        system_call(SYS_pread64, descriptor, &segment, sizeof segment,
+                    elf->e_phoff + i * sizeof segment);
+        if (segment.p_type == PT_INTERP)
+            return is_our_loader(descriptor, &segment) ? LAUNCH_CLEAR : LAUNCH_FOREIGN;
+    }
+    return LAUNCH_STATIC;
+}
+
+/* Leaves the file's first bytes in `head`, which may hold `path`. A script is clear so far. */
+static enum launch_obstacle inspect_file(int directory, const char *path, union head *head) {
+    struct stat file = {0};
+    if (system_call(SYS_newfstatat, directory, path, &file, AT_EMPTY_PATH) < 0 ||
+        !S_ISREG(file.st_mode) || !(file.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)))
+        return LAUNCH_NO_PROGRAM;
+    long descriptor = *path ? system_call(SYS_openat, directory, path, O_RDONLY | O_CLOEXEC)
+                            : system_call(SYS_fcntl, directory, F_DUPFD_CLOEXEC, 0);
+    if (descriptor < 0)
+        return LAUNCH_UNREADABLE;
+
+    *head = (union head){0};
+    enum launch_obstacle obstacle = LAUNCH_CLEAR;
+    if (system_call(SYS_pread64, descriptor, head, HEAD_BYTES, 0) < 0)
+        obstacle = LAUNCH_UNREADABLE;
+    else if (memcmp(head->text, ELFMAG, SELFMAG) == 0)
+        obstacle = runs_privileged((int)descriptor, &file)
+                       ? LAUNCH_PRIVILEGED
+                       : inspect_elf((int)descriptor, &head->elf);
+    system_call(SYS_close, descriptor);
+    return obstacle;
+}
+
+static const char *interpreter_of(union head *head) {
+    if (memcmp(head->text, "#!", 2) != 0)
+        return NULL;
+    char *path = head->text + 2 + strspn(head->text + 2, " \t");
+    path[strcspn(path, " \t\n")] = '\0';
+    return path;
+}
+
+enum launch_obstacle launch_inspect(int directory, const char *path, const char *agent_path) {
+    union head head;
+    enum launch_obstacle obstacle = inspect_file(directory, path, &head);
+    for (int depth = 0; obstacle == LAUNCH_CLEAR && depth < INTERPRETER_DEPTH; depth++) {
+        if (!(path = interpreter_of(&head)))
+            break;
+        obstacle = inspect_file(AT_FDCWD, path, &head);
+    }
+    if (launch_passes_ticket(obstacle) && system_call(SYS_access, agent_path, R_OK) < 0)
+        return LAUNCH_AGENT_UNREADABLE;
+    return obstacle;
+}

@@ -1,0 +1,95 @@
+/* What the agent tells the collector. A record is a header, the struct named with its kind, and
+ * sometimes a tail. Both ends come from one build, so this format has no version. */
+#pragma once
+
+#include <stdint.h>
+
+enum record_kind {
+    RECORD_STARTED = 1, /* record_started, the program's path, then its arguments */
+    RECORD_FORKING,     /* record_fork, without the pid */
+    RECORD_FORKED,      /* record_fork, from both sides, as either may be the last to run */
+    RECORD_EXEC,        /* record_exec, the program's path, then its arguments */
+    RECORD_EXEC_FAILED, /* record_exec */
+    RECORD_ENDED,       /* record_ended */
+    RECORD_THREAD,      /* a new thread has this tid */
+    RECORD_THREAD_NAME, /* an encoding's name for iconv, then the name's bytes */
+    RECORD_LOADED,      /* record_object, then the path */
+    RECORD_UNLOADED,    /* record_object */
+    RECORD_JIT_RUNNING, /* record_jit_running: time to look for the files that name JIT code */
+    RECORD_SAMPLE,      /* record_sample, then its frames, innermost first */
+    RECORD_NOTE,        /* a sentence for the user, as a string */
+    RECORD_RUNTIME,     /* for the runtime with the header's tag, in that runtime's own format */
+};
+
+struct record {
+    uint32_t size; /* with this header; the next record starts at a multiple of 8 */
+    uint16_t kind;
+    uint16_t tag;
+    uint32_t process; /* a number from the ring, new at each fork and exec: pids are reused */
+    uint32_t tid;
+    uint64_t order;   /* counts up through all records of all processes */
+    uint64_t time_ns; /* CLOCK_MONOTONIC */
+};
+
+struct record_started {
+    uint32_t launcher; /* the process that called exec, or 0 for the command itself */
+    uint32_t parent_pid;
+};
+
+struct record_fork {
+    uint32_t child, pid;
+};
+
+/* A child of vfork or posix_spawn sends this as its parent's process, with its own pid. */
+struct record_exec {
+    uint32_t pid;
+    uint32_t obstacle; /* enum launch_obstacle */
+};
+
+/* From the process itself as it exits, or from its parent after a wait. */
+struct record_ended {
+    uint32_t pid;
+    int32_t wait_status;
+};
+
+enum object_role { OBJECT_LIBRARY, OBJECT_PLUGIN, OBJECT_PROGRAM, OBJECT_VDSO, OBJECT_AGENT };
+
+struct record_object {
+    uint64_t start, end, bias;
+    uint64_t identity; /* equal for equal paths and contents */
+    uint32_t role;
+    uint32_t build_id_size;
+    uint8_t build_id[32];
+};
+
+struct record_jit_running {
+    uint32_t pid;
+};
+
+/* What the time went to, beyond the innermost frame. */
+enum sample_leaf { LEAF_NONE, LEAF_KERNEL, LEAF_LOADING };
+
+/* How the walk of a stack ended. */
+enum walk_end {
+    WALK_GOES_ON,
+    WALK_ROOT,
+    WALK_TRUNCATED,
+    WALK_NO_CFI,
+    WALK_BAD_STACK,
+    WALK_UNKNOWN_CODE,
+    WALK_RUNTIME_FRAME,
+    WALK_SIGNAL_BLOCKED, /* not a walk: time that passed while no sample could be taken */
+    WALK_END_COUNT,
+};
+
+struct record_sample {
+    uint64_t weight_ns;
+    uint64_t perf_map_size; /* at this moment, if the stack has JIT code */
+    uint32_t end;           /* enum walk_end */
+    uint32_t leaf;          /* enum sample_leaf */
+};
+
+/* A frame is one word, an address inside the running or calling instruction. If the word's top byte
+ * is not 0, it is a runtime's tag, and the frame is the rest of that word and all of the next. */
+enum { FRAME_TAG_SHIFT = 56, SAMPLE_FRAME_LIMIT = 16384 };
+#define FRAME_VALUE_MASK ((UINT64_C(1) << FRAME_TAG_SHIFT) - 1)

@@ -1,0 +1,71 @@
+#include "wire/ring.h"
+
+#include "wire/system_x86_64.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <string.h>
+
+enum { ROOM_KEPT_FROM_SAMPLES = RING_LANE_BYTES / 8 };
+
+bool ring_has_collector(const struct ring *ring) {
+    return __atomic_load_n(&ring->collector_alive.__data.__lock, __ATOMIC_RELAXED) & FUTEX_TID_MASK;
+}
+
+static uint64_t put(uint8_t *lane, uint64_t position, const void *bytes, size_t size) {
+    size_t offset = position % RING_LANE_BYTES, before_end = RING_LANE_BYTES - offset;
+    if (size <= before_end) {
+        memcpy(lane + offset, bytes, size);
+    } else {
+        memcpy(lane + offset, bytes, before_end);
+        memcpy(lane, (const uint8_t *)bytes + before_end, size - before_end);
+    }
+    return position + size;
+}
+
+bool ring_write(struct ring *ring, struct record *header, const struct iovec *parts, int count) {
+    uint64_t size = sizeof *header;
+    for (int i = 0; i < count; i++)
+        size += parts[i].iov_len;
+    if (size > RING_RECORD_LIMIT)
+        return false;
+    header->size = (uint32_t)size;
+    uint64_t room = RING_LANE_BYTES - (header->kind == RECORD_SAMPLE ? ROOM_KEPT_FROM_SAMPLES : 0);
+
+    for (int index = 0; index < RING_LANES; index++) {
+        struct ring_lane *lane = &ring->lanes[index];
+        uint32_t nobody = 0;
+        if (!atomic_compare_exchange_strong(&lane->writer, &nobody, header->tid))
+            continue;
+        uint64_t position = lane->head;
+        bool fits = position - lane->tail + ring_padded(size) <= room;
+        if (fits) {
+            header->order = ring->next_order++;
+            position = put(ring->bytes[index], position, header, sizeof *header);
+            for (int i = 0; i < count; i++)
+                position = put(ring->bytes[index], position, parts[i].iov_base, parts[i].iov_len);
+            atomic_store_explicit(&lane->head, ring_padded(position), memory_order_release);
+        }
+        atomic_store_explicit(&lane->writer, 0, memory_order_release);
+        if (fits)
+            return true;
+    }
+    return false;
+}
+
+bool ring_wait_drained(struct ring *ring) {
+    const uint64_t order = ring->next_order;
+    const struct timespec step = {.tv_nsec = 50000000};
+    for (int steps_left = 10;; steps_left--) {
+        uint32_t drains = ring->drains;
+        if (ring->drained_order >= order)
+            return true;
+        if (!steps_left)
+            ring->stalled_at = drains;
+        if (!steps_left || ring->stalled_at == drains || !ring_has_collector(ring))
+            return false;
+        ring->doorbell++;
+        system_call(SYS_futex, &ring->doorbell, FUTEX_WAKE, 1);
+        system_call(SYS_futex, &ring->drains, FUTEX_WAIT, drains, &step);
+    }
+}
