@@ -2,6 +2,9 @@
  * A message names the cause and, where there is one, what to do next. */
 #pragma once
 
+/* When it runs a command, strata's own failures end as those of `env` do. */
+enum { STATUS_OWN_FAILURE = 125, STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
+
 struct error;
 
 struct error *error_new(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -1,10 +1,10 @@
 #include "base/memory.h"
 
+#include "base/error.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-enum { STATUS_OWN_FAILURE = 125 };
 
 void memory_exhausted(void) {
     fputs("strata: out of memory\n", stderr);

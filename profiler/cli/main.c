@@ -14,6 +14,7 @@ static const struct verb {
     const char *name, *purpose;
     int (*run)(int argc, char **argv);
 } verbs[] = {
+    {"record", "Run a command, and sample all its threads and children", verb_record},
     {"report", "Show where the time went: functions, tree, lines, processes", verb_report},
     {"annotate", "Show a function's source or instructions, with the time of each line",
      verb_annotate},

@@ -13,6 +13,10 @@ enum { OPERAND = 1, FIRST_LONG_OPTION = 256, HELP_COLUMN = 24 };
 
 typedef ARRAY(struct verb_option) option_array;
 
+static bool runs_command(const struct usage *usage) {
+    return usage->most_operands == WORDS_OF_A_COMMAND;
+}
+
 void options_refuse(const struct usage *usage, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -20,7 +24,7 @@ void options_refuse(const struct usage *usage, const char *format, ...) {
     va_end(arguments);
     CLEANUP(cleanup_free) char *printable = text_printable(text);
     error_say("%s\nSee `strata %s --help`.", printable, usage->verb);
-    exit(STATUS_BAD_USAGE);
+    exit(runs_command(usage) ? STATUS_OWN_FAILURE : STATUS_BAD_USAGE);
 }
 
 double options_number(const struct usage *usage, const char *option, const char *value,
@@ -60,7 +64,9 @@ static void print_options(const char *title, const struct verb_option *options, 
 }
 
 _Noreturn static void print_help(const struct usage *usage, const option_array *options) {
-    printf("Usage: strata %s %s [OPTION]...\n\n%s\n", usage->verb, usage->operands, usage->about);
+    printf(runs_command(usage) ? "Usage: strata %s [OPTION]... %s\n\n%s\n"
+                               : "Usage: strata %s %s [OPTION]...\n\n%s\n",
+           usage->verb, usage->operands, usage->about);
     print_options("Options", usage->options, usage->option_count);
     print_options("Filters", options->items + usage->option_count,
                   options->count - usage->option_count);
@@ -103,6 +109,8 @@ static word_array parse(const struct usage *usage, const option_array *options, 
                         char **argv) {
     CLEANUP(array_free) ARRAY(struct option) names = {0};
     char letters[64] = "-:h"; /* operands come back in order, and getopt stays quiet */
+    if (runs_command(usage))
+        letters[0] = '+';
     for (size_t i = 0; i < options->count; i++) {
         const struct verb_option *option = &options->items[i];
         array_push(&names,

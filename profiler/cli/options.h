@@ -19,6 +19,9 @@ struct verb_option {
     char letter;
 };
 
+/* For `most_operands`: all from the first operand on is a command to run, with its own options. */
+#define WORDS_OF_A_COMMAND SIZE_MAX
+
 struct usage {
     const char *verb;
     const char *operands; /* as the help shows them */

@@ -2,25 +2,63 @@
  * in runtimes.c, and leaves NULL what it has no use for. */
 #pragma once
 
-#include "base/array.h"
 #include "base/cursor.h"
-#include "recording/writer.h"
+#include "collect/stack.h"
 #include "symbols/names.h"
+
+/* A runtime can mark native functions, to know their frames again when it looks down a stack. */
+#define RUNTIME_MARK(tag, number) ((tag) << 8 | (number))
 
 /* What a native function is called in reports, and how it is shown. */
 struct native_function {
     struct function_name name;
     enum layer layer;
     bool plumbing;
+    uint16_t mark;
+};
+
+/* The same for a function from a perf map or a jitdump file. */
+struct jit_function {
+    struct function_name name;
+    char *file; /* allocated, or NULL */
+    uint32_t line;
+    bool plumbing;
 };
 
 struct runtime {
-    /* Improves on `function`, which starts with the language-neutral answer, if the function is one
-     * of this runtime's. `object_path` is the file that holds it. */
+    /* Each improves on `function`, which starts with the language-neutral answer, if the function
+     * is one of this runtime's. `object_path` is the file that holds it. */
     void (*name_native)(const struct code_place *place, const char *object_path,
                         struct native_function *function);
+    void (*name_jit)(const char *name, struct jit_function *function);
+
+    /* The option that makes this program name its JIT code, or NULL. */
+    const char *(*jit_option)(const char *program);
+
+    /* The rest is for a runtime with a half in the agent, whose records and frames have this tag.
+     * One state serves the whole run. `process` is the agent's number for it. */
+    uint8_t tag;
+    void *(*open)(struct writer *writer);
+    void (*close)(void *state);
+    void (*learn)(void *state, uint32_t process, struct cursor *record);
+
+    /* Pushes what one walked frame stands for. It may change the callers that are on the stack. */
+    void (*push_frames)(void *state, uint32_t process, uint64_t value, uint64_t detail,
+                        struct named_stack *stack);
 };
 
-/* The name that every report uses. The caller frees `name`. */
+/* The names that every report uses. The caller frees what they hold. */
 struct native_function runtimes_name_native(const struct code_place *place,
                                             const char *object_path);
+struct jit_function runtimes_name_jit(const char *name);
+
+const char *runtimes_jit_option(const char *program);
+
+/* Every runtime's state in one run. Tags that no runtime has are ignored. */
+struct runtime_states;
+struct runtime_states *runtimes_open(struct writer *writer);
+void runtimes_close(struct runtime_states *states);
+void runtimes_learn(struct runtime_states *states, unsigned tag, uint32_t process,
+                    struct cursor *record);
+void runtimes_push_frames(struct runtime_states *states, unsigned tag, uint32_t process,
+                          uint64_t value, uint64_t detail, struct named_stack *stack);

@@ -3,9 +3,12 @@
 
 #include "base/memory.h"
 
-extern const struct runtime d_runtime;
+#include <stdlib.h>
 
-static const struct runtime *const runtimes[] = {&d_runtime};
+extern const struct runtime d_runtime, jvm_runtime, octave_runtime, v8_runtime;
+
+static const struct runtime *const runtimes[] = {&d_runtime, &jvm_runtime, &octave_runtime,
+                                                 &v8_runtime};
 
 struct native_function runtimes_name_native(const struct code_place *place,
                                             const char *object_path) {
@@ -14,4 +17,53 @@ struct native_function runtimes_name_native(const struct code_place *place,
         if (runtimes[i]->name_native)
             runtimes[i]->name_native(place, object_path, &function);
     return function;
+}
+
+struct jit_function runtimes_name_jit(const char *name) {
+    struct jit_function function = {.name.name = memory_string(name)};
+    for (size_t i = 0; i < LENGTH(runtimes); i++)
+        if (runtimes[i]->name_jit)
+            runtimes[i]->name_jit(name, &function);
+    return function;
+}
+
+const char *runtimes_jit_option(const char *program) {
+    const char *option = NULL;
+    for (size_t i = 0; i < LENGTH(runtimes) && !option; i++)
+        if (runtimes[i]->jit_option)
+            option = runtimes[i]->jit_option(program);
+    return option;
+}
+
+struct runtime_states {
+    void *of[LENGTH(runtimes)];
+};
+
+struct runtime_states *runtimes_open(struct writer *writer) {
+    struct runtime_states *states = memory_zeroed(1, sizeof *states);
+    for (size_t i = 0; i < LENGTH(runtimes); i++)
+        if (runtimes[i]->tag)
+            states->of[i] = runtimes[i]->open(writer);
+    return states;
+}
+
+void runtimes_close(struct runtime_states *states) {
+    for (size_t i = 0; i < LENGTH(runtimes); i++)
+        if (states->of[i])
+            runtimes[i]->close(states->of[i]);
+    free(states);
+}
+
+void runtimes_learn(struct runtime_states *states, unsigned tag, uint32_t process,
+                    struct cursor *record) {
+    for (size_t i = 0; i < LENGTH(runtimes); i++)
+        if (states->of[i] && runtimes[i]->tag == tag)
+            runtimes[i]->learn(states->of[i], process, record);
+}
+
+void runtimes_push_frames(struct runtime_states *states, unsigned tag, uint32_t process,
+                          uint64_t value, uint64_t detail, struct named_stack *stack) {
+    for (size_t i = 0; i < LENGTH(runtimes); i++)
+        if (states->of[i] && runtimes[i]->tag == tag)
+            runtimes[i]->push_frames(states->of[i], process, value, detail, stack);
 }

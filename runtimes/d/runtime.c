@@ -56,7 +56,8 @@ static void name_native(const struct code_place *place, const char *object_path,
     if (!is_mangled)
         name = names_of_place(&(struct code_place){.symbol = place->symbol});
     names_free(&function->name);
-    *function = (struct native_function){name, LAYER_D, matches_any(name.name, startup)};
+    *function = (struct native_function){
+        .name = name, .layer = LAYER_D, .plumbing = matches_any(name.name, startup)};
 }
 
 const struct runtime d_runtime = {.name_native = name_native};

@@ -1,0 +1,112 @@
+/* Three threads: this one waits for the command and passes signals on; one drains the ring, and
+ * must stay quick because the program sometimes waits for it; one names what was drained. */
+#include "collect/collect.h"
+
+#include "base/memory.h"
+#include "collect/collection.h"
+#include "collect/command.h"
+#include "collect/drain.h"
+#include "collect/shared_ring.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { FLUSH_INTERVAL_NS = 1000000000 };
+
+struct naming {
+    struct drain *drain;
+    struct collection *collection;
+    bool failed;
+};
+
+static uint64_t clock_ns(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static void report_failure(struct naming *naming, struct error *error) {
+    if (error) {
+        error_print(error);
+        naming->failed = true;
+    }
+}
+
+static void *name_records(void *argument) {
+    struct naming *naming = argument;
+    CLEANUP(drain_batch_free) struct drain_batch batch = {0};
+    uint64_t flush_due = 0;
+    do {
+        for (size_t i = 0; i < batch.records.count; i++)
+            collection_add(naming->collection, &batch.records.items[i], batch.bytes.items);
+        uint64_t now = clock_ns(CLOCK_MONOTONIC);
+        if (now >= flush_due) {
+            report_failure(naming, collection_flush(naming->collection));
+            flush_due = now + FLUSH_INTERVAL_NS;
+        }
+    } while (drain_next_batch(naming->drain, &batch));
+    return NULL;
+}
+
+static struct writer *open_recording(const struct collect_options *options, uint64_t unix_ns) {
+    struct stat file;
+    if (fstat(options->descriptor, &file) == 0 && S_ISREG(file.st_mode) &&
+        ftruncate(options->descriptor, 0) == 0)
+        fchmod(options->descriptor, S_IRUSR | S_IWUSR); /* it holds command lines and source */
+    CLEANUP(cleanup_free) char *directory = getcwd(NULL, 0);
+    struct run run = {
+        .arguments = (const char *const *)options->command,
+        .directory = directory,
+        .started_unix_ns = unix_ns,
+        .frequency = options->frequency,
+    };
+    while (options->command[run.argument_count])
+        run.argument_count++;
+    return writer_open(options->descriptor, options->path, &run);
+}
+
+static void record(const struct collect_options *options, struct shared_ring *shared,
+                   struct command *command, const struct origin *origin,
+                   struct collect_result *result) {
+    struct writer *writer = open_recording(options, origin->unix_ns);
+    if (!shared->ticket.may_use_perf && options->frequency > 100)
+        error_say("perf events are not allowed here, so samples come at the kernel's tick, "
+                  "usually 250 a second");
+    struct naming naming = {.collection = collection_new(writer, shared->ring, origin)};
+    collection_add_command(naming.collection, command);
+    naming.drain = drain_start(shared->ring);
+
+    pthread_t namer;
+    int cause = naming.drain ? pthread_create(&namer, NULL, name_records, &naming) : EAGAIN;
+    if (cause) {
+        report_failure(&naming, error_new("cannot record: no new thread: %s", strerror(cause)));
+        shared_ring_end(shared);
+    }
+    struct command_end end = command_wait(command);
+    uint64_t end_ns = clock_ns(CLOCK_MONOTONIC);
+    if (!cause) {
+        shared_ring_end(shared);
+        drain_finish(naming.drain);
+        pthread_join(namer, NULL);
+    }
+    report_failure(&naming, collection_close(naming.collection, command, &end, end_ns));
+    result->wait_status = end.wait_status;
+    result->cut_short = naming.failed;
+}
+
+struct error *collect_run(const struct collect_options *options, struct collect_result *result) {
+    *result = (struct collect_result){.failure_status = STATUS_OWN_FAILURE};
+    struct shared_ring shared;
+    struct error *error = shared_ring_create(&shared, options->frequency);
+    if (error)
+        return error;
+    const struct origin origin = {clock_ns(CLOCK_MONOTONIC), clock_ns(CLOCK_REALTIME)};
+    struct command command;
+    error = command_start(&command, options->command, &shared.ticket, &result->failure_status);
+    if (!error)
+        record(options, &shared, &command, &origin, result);
+    return error;
+}

@@ -1,0 +1,22 @@
+/* Runs a command with the agent in it, and turns what the agent sends into a recording. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+
+struct collect_options {
+    char *const *command; /* ends with NULL */
+    unsigned frequency;
+    int descriptor; /* of the recording: emptied once the command has started, and then taken */
+    const char *path;
+};
+
+struct collect_result {
+    int failure_status; /* if the command could not be started */
+    int wait_status;
+    bool cut_short; /* writing failed, and the user has been told */
+};
+
+/* Returns an error if the command could not be started, and otherwise when it has ended. */
+struct error *collect_run(const struct collect_options *options, struct collect_result *result);

@@ -1,0 +1,173 @@
+#include "collect/collection.h"
+
+#include "base/memory.h"
+#include "collect/objects.h"
+#include "collect/samples.h"
+
+#include <iconv.h>
+#include <stdlib.h>
+
+struct collection {
+    struct writer *writer;
+    struct ring *ring;
+    struct objects objects;
+    struct processes processes;
+    struct samples samples;
+    uint64_t latest_ns; /* the time of the last record */
+};
+
+struct collection *collection_new(struct writer *writer, struct ring *ring,
+                                  const struct origin *origin) {
+    struct collection *collection = memory_zeroed(1, sizeof *collection);
+    *collection = (struct collection){
+        .writer = writer,
+        .ring = ring,
+        .objects = {.writer = writer},
+        .processes = {.writer = writer, .origin = *origin},
+        .samples = {.processes = &collection->processes, .runtimes = runtimes_open(writer)},
+    };
+    return collection;
+}
+
+void collection_add_command(struct collection *collection, const struct command *command) {
+    processes_launch(&collection->processes, (uint32_t)command->pid, command->path,
+                     command->arguments, command->obstacle);
+}
+
+static void add_object(struct collection *collection, struct live_process *process,
+                       struct cursor *body, int descriptor) {
+    struct record_object record;
+    cursor_read(body, &record, sizeof record);
+    struct code_object *object =
+        objects_add(&collection->objects, &record, cursor_string(body), descriptor);
+    address_space_map(&process->space,
+                      (struct mapping){record.start, record.end, record.bias, object});
+}
+
+static void add_note(struct collection *collection, const struct live_process *process,
+                     const char *sentence) {
+    CLEANUP(cleanup_free) char *note = memory_format("%s %s.", process->facts.name, sentence);
+    writer_note(collection->writer, note);
+}
+
+static void name_thread(struct processes *processes, struct live_process *process, uint32_t tid,
+                        struct cursor *body) {
+    char name[1024] = "", *in, *out = name;
+    const char *encoding = cursor_string(body);
+    size_t in_left = body->left, out_left = sizeof name - 1;
+    in = (char *)body->at;
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if (converter == (iconv_t)-1)
+        return;
+    iconv(converter, &in, &in_left, &out, &out_left);
+    iconv_close(converter);
+    if (*name)
+        processes_name_thread(processes, process, tid, name);
+}
+
+static void add_to_process(struct collection *collection, struct live_process *process,
+                           const struct drained_record *record, struct cursor *body) {
+    const struct record *header = &record->header;
+    struct processes *processes = &collection->processes;
+    struct record_object unloaded;
+    switch (header->kind) {
+    case RECORD_SAMPLE:
+        samples_add(&collection->samples, process, header, body);
+        break;
+    case RECORD_THREAD:
+        processes_thread(processes, process, header->tid, true);
+        break;
+    case RECORD_THREAD_NAME:
+        name_thread(processes, process, header->tid, body);
+        break;
+    case RECORD_LOADED:
+        add_object(collection, process, body, record->files[0]);
+        break;
+    case RECORD_UNLOADED:
+        cursor_read(body, &unloaded, sizeof unloaded);
+        address_space_unmap(&process->space, unloaded.start, unloaded.end);
+        break;
+    case RECORD_JIT_RUNNING:
+        jit_code_add_files(processes_jit_code(processes, process), record->files[0],
+                           record->files[1]);
+        break;
+    case RECORD_NOTE:
+        add_note(collection, process, cursor_string(body));
+        break;
+    case RECORD_RUNTIME:
+        runtimes_learn(collection->samples.runtimes, header->tag, header->process, body);
+        break;
+    default:
+        break;
+    }
+}
+
+void collection_add(struct collection *collection, const struct drained_record *record,
+                    const uint8_t *batch_bytes) {
+    struct cursor body = drained_body(record, batch_bytes);
+    collection->latest_ns = record->header.time_ns;
+    if (processes_follow(&collection->processes, &record->header, &body))
+        return;
+    struct live_process *process = processes_find(&collection->processes, record->header.process);
+    struct record_sample sample;
+    if (process) {
+        add_to_process(collection, process, record, &body);
+    } else if (record->header.kind == RECORD_SAMPLE && cursor_read(&body, &sample, sizeof sample)) {
+        collection->ring->lost_samples++; /* with the record of its process's start */
+        collection->ring->lost_ns += sample.weight_ns;
+    } else {
+        cleanup_close(&record->files[0]);
+        cleanup_close(&record->files[1]);
+    }
+}
+
+static void count_losses(struct collection *collection) {
+    uint64_t count = atomic_exchange(&collection->ring->lost_samples, 0);
+    uint64_t weight_ns = atomic_exchange(&collection->ring->lost_ns, 0);
+    if (count)
+        writer_lost(collection->writer, count);
+    if (weight_ns)
+        samples_add_lost(&collection->samples, weight_ns, collection->latest_ns);
+    if (collection->ring->lost_records)
+        writer_note(
+            collection->writer,
+            "Some processes, threads or libraries are missing or unnamed: the collector fell "
+            "behind, or the program overwrote its memory.");
+}
+
+struct error *collection_flush(struct collection *collection) {
+    for (size_t i = 0; i < collection->processes.all.count; i++)
+        if (collection->processes.all.items[i]->jit)
+            jit_code_catch_up(collection->processes.all.items[i]->jit);
+    count_losses(collection);
+    return writer_flush(collection->writer);
+}
+
+/* The last line of defence against a silent hole, whatever its cause. */
+static void check_total(struct collection *collection, uint64_t used_ns) {
+    enum { WORTH_A_NOTE_NS = 200000000 };
+    uint64_t sampled_ns = collection->samples.total_ns;
+    if (sampled_ns + WORTH_A_NOTE_NS > used_ns || sampled_ns > used_ns / 4 * 3)
+        return;
+    CLEANUP(cleanup_free)
+    char *note = memory_format(
+        "The command used %.1f s of CPU time, and the samples cover %.1f s. The rest went to code "
+        "that strata could not enter, or to starting and ending processes and threads.",
+        (double)used_ns / 1e9, (double)sampled_ns / 1e9);
+    writer_note(collection->writer, note);
+}
+
+struct error *collection_close(struct collection *collection, const struct command *command,
+                               const struct command_end *end, uint64_t monotonic_ns) {
+    struct writer *writer = collection->writer;
+    uint64_t duration_ns = processes_time(&collection->processes, monotonic_ns);
+    processes_end(&collection->processes, (uint32_t)command->pid, end->wait_status, monotonic_ns);
+    count_losses(collection);
+    check_total(collection, end->cpu_ns);
+    processes_close(&collection->processes, monotonic_ns);
+    runtimes_close(collection->samples.runtimes);
+    samples_free(&collection->samples);
+    objects_free(&collection->objects);
+    free(collection);
+    return writer_close(writer, duration_ns);
+}

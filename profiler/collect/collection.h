@@ -1,0 +1,22 @@
+/* All that the collector knows of a run. It takes the agent's records, in order, and writes the
+ * recording. One thread at a time may use it. */
+#pragma once
+
+#include "collect/command.h"
+#include "collect/processes.h"
+#include "collect/ring_reader.h"
+
+struct collection;
+
+/* Takes the writer. The ring is read only for its counts of what was lost. */
+struct collection *collection_new(struct writer *writer, struct ring *ring,
+                                  const struct origin *origin);
+
+void collection_add_command(struct collection *collection, const struct command *command);
+void collection_add(struct collection *collection, const struct drained_record *record,
+                    const uint8_t *batch_bytes);
+
+/* Both return an error at the first failure to write, and never again. */
+struct error *collection_flush(struct collection *collection);
+struct error *collection_close(struct collection *collection, const struct command *command,
+                               const struct command_end *end, uint64_t monotonic_ns);

@@ -1,0 +1,113 @@
+#include "collect/drain.h"
+
+#include "base/memory.h"
+#include "base/table.h"
+#include "collect/program_files.h"
+#include "wire/system_x86_64.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <stdlib.h>
+
+enum {
+    POLL_NS = 25000000,
+    POLLS_PER_RECLAIM = 40,
+    QUEUE_BYTE_LIMIT = 256 << 20, /* past it the ring fills up, and the agents count their losses */
+};
+
+struct drain {
+    struct ring *ring;
+    pthread_t thread;
+    struct table opened; /* identities of objects */
+
+    pthread_mutex_t lock;
+    pthread_cond_t drained;
+    struct drain_batch queue;
+    bool finishing, finished;
+};
+
+static void open_files(struct drain *drain, struct drained_record *record) {
+    struct cursor body = drained_body(record, drain->queue.bytes.items);
+    struct record_object object;
+    struct record_jit_running jit;
+    if (record->header.kind == RECORD_LOADED && cursor_read(&body, &object, sizeof object)) {
+        uint64_t *opened = table_insert(&drain->opened, &object.identity, sizeof object.identity);
+        if (!*opened)
+            record->files[0] =
+                program_files_open_object(record->header.tid, &object, cursor_string(&body));
+        *opened |= record->files[0] >= 0;
+    } else if (record->header.kind == RECORD_JIT_RUNNING && cursor_read(&body, &jit, sizeof jit)) {
+        record->files[0] = program_files_open_perf_map(jit.pid);
+        record->files[1] = program_files_open_jitdump(jit.pid);
+    }
+}
+
+/* Returns whether that was the last time. */
+static bool drain_once(struct drain *drain) {
+    pthread_mutex_lock(&drain->lock);
+    bool last = drain->finished = drain->finishing;
+    if (last || drain->queue.bytes.count < QUEUE_BYTE_LIMIT) {
+        size_t first = drain->queue.records.count;
+        uint64_t order = ring_read(drain->ring, &drain->queue);
+        for (size_t i = first; i < drain->queue.records.count; i++)
+            open_files(drain, &drain->queue.records.items[i]);
+        drain->ring->drained_order = order;
+        drain->ring->drains++;
+        system_call(SYS_futex, &drain->ring->drains, FUTEX_WAKE, INT_MAX);
+    }
+    pthread_cond_signal(&drain->drained);
+    pthread_mutex_unlock(&drain->lock);
+    return last;
+}
+
+static void *keep_draining(void *argument) {
+    struct drain *drain = argument;
+    uint64_t held[RING_LANES] = {0};
+    for (unsigned polls = 0;;) {
+        uint32_t rung = drain->ring->doorbell;
+        if (drain_once(drain))
+            return NULL;
+        if (system_call(SYS_futex, &drain->ring->doorbell, FUTEX_WAIT, rung,
+                        &(struct timespec){.tv_nsec = POLL_NS}) == -ETIMEDOUT &&
+            ++polls % POLLS_PER_RECLAIM == 0)
+            ring_reclaim(drain->ring, held);
+    }
+}
+
+struct drain *drain_start(struct ring *ring) {
+    struct drain *drain = memory_zeroed(1, sizeof *drain);
+    *drain = (struct drain){
+        .ring = ring, .lock = PTHREAD_MUTEX_INITIALIZER, .drained = PTHREAD_COND_INITIALIZER};
+    if (pthread_create(&drain->thread, NULL, keep_draining, drain) == 0)
+        return drain;
+    free(drain);
+    return NULL;
+}
+
+bool drain_next_batch(struct drain *drain, struct drain_batch *batch) {
+    pthread_mutex_lock(&drain->lock);
+    if (!drain->queue.records.count && !drain->finished)
+        pthread_cond_wait(&drain->drained, &drain->lock);
+    struct drain_batch emptied = *batch;
+    emptied.records.count = emptied.bytes.count = 0;
+    *batch = drain->queue;
+    drain->queue = emptied;
+    bool over = drain->finished && !batch->records.count;
+    pthread_mutex_unlock(&drain->lock);
+    if (over) {
+        pthread_join(drain->thread, NULL);
+        drain_batch_free(&drain->queue);
+        table_free(&drain->opened);
+        free(drain);
+    }
+    return !over;
+}
+
+void drain_finish(struct drain *drain) {
+    struct ring *ring = drain->ring;
+    pthread_mutex_lock(&drain->lock);
+    drain->finishing = true;
+    pthread_mutex_unlock(&drain->lock);
+    ring->doorbell++;
+    system_call(SYS_futex, &ring->doorbell, FUTEX_WAKE, 1);
+}

@@ -1,0 +1,16 @@
+/* The thread that empties the ring, and opens the files that records speak of before the program
+ * can delete them. It queues the records, so that slow naming loses none. */
+#pragma once
+
+#include "collect/ring_reader.h"
+
+struct drain;
+
+struct drain *drain_start(struct ring *ring); /* NULL if there is no thread to be had */
+
+/* Replaces the batch with the records queued since the last call, perhaps none, after a short wait.
+ * Once the drain has finished and all were handed out, frees it and returns false. */
+bool drain_next_batch(struct drain *drain, struct drain_batch *batch);
+
+/* Has it read the ring one last time. */
+void drain_finish(struct drain *drain);

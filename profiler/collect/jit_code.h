@@ -1,0 +1,26 @@
+/* Names one process's JIT code from its perf map and its jitdump file. A JIT may buffer those for
+ * a long time, so a sample can be held back until its names have reached the file. */
+#pragma once
+
+#include "collect/stack.h"
+
+struct jit_code;
+
+/* `started_unix_ns` tells this process's perf map from an earlier one's. A child of fork also has
+ * the code that `parent`, if not NULL, had at `started_ns`; the parent must outlive it. */
+struct jit_code *jit_code_new(struct writer *writer, const char *process_name,
+                              struct jit_code *parent, uint64_t started_ns,
+                              uint64_t started_unix_ns);
+void jit_code_free(struct jit_code *code); /* NULL is fine */
+
+/* Takes the descriptors. Either can be negative, or be for a file that it has already. */
+void jit_code_add_files(struct jit_code *code, int perf_map, int jitdump);
+
+/* Writes a sample whose stack has unnamed JIT frames, now or later. `time_ns` is the sample's time
+ * on CLOCK_MONOTONIC, when the perf map had `perf_map_size` bytes. */
+void jit_code_add_sample(struct jit_code *code, const struct sample *sample,
+                         struct named_stack *stack, uint64_t time_ns, uint64_t perf_map_size);
+
+/* Writes the held samples whose names have arrived; or all, when the process has ended. */
+void jit_code_catch_up(struct jit_code *code);
+void jit_code_finish(struct jit_code *code);

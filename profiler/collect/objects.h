@@ -1,0 +1,26 @@
+/* The ELF objects of a run, each opened once for all processes, and the frames for their code. */
+#pragma once
+
+#include "base/table.h"
+#include "collect/stack.h"
+#include "wire/records.h"
+
+struct code_object;
+
+/* Starts zeroed, but for the writer. */
+struct objects {
+    struct writer *writer;
+    struct table by_identity;
+};
+
+/* Takes the descriptor, which is -1 if the file was opened before, or could not be. */
+struct code_object *objects_add(struct objects *objects, const struct record_object *record,
+                                const char *path, int descriptor);
+
+void objects_free(struct objects *objects);
+
+bool code_object_is_agent(const struct code_object *object);
+
+/* Pushes the function that holds the address, as the file counts, and those inlined there. */
+void code_object_push_frames(struct code_object *object, uint64_t address,
+                             struct named_stack *stack);

@@ -1,0 +1,29 @@
+/* Takes records out of the ring, in the order in which they were written. The program can scribble
+ * on the ring, so each record is copied first and checked then. */
+#pragma once
+
+#include "base/array.h"
+#include "base/cursor.h"
+#include "wire/ring.h"
+
+struct drained_record {
+    struct record header;
+    size_t body_offset; /* in its batch's bytes */
+    int files[2];       /* descriptors opened for it, which its reader takes, or negative */
+};
+
+struct drain_batch {
+    ARRAY(struct drained_record) records;
+    ARRAY(uint8_t) bytes;
+};
+
+/* Appends every record that precedes the returned order. */
+uint64_t ring_read(struct ring *ring, struct drain_batch *batch);
+
+/* Frees the lanes of writers that were killed in mid-record. `held` is the caller's memory of the
+ * last call, zeroed at first; calls should be a second or so apart. */
+void ring_reclaim(struct ring *ring, uint64_t held[RING_LANES]);
+
+struct cursor drained_body(const struct drained_record *record, const uint8_t *batch_bytes);
+
+void drain_batch_free(struct drain_batch *batch); /* suits CLEANUP */

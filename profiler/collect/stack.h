@@ -1,0 +1,33 @@
+/* A sample's stack while it is being named, root first. */
+#pragma once
+
+#include "base/array.h"
+#include "recording/writer.h"
+
+struct stack_frame {
+    struct frame frame; /* without a function, JIT code at that address that is yet to be named */
+    uint32_t id;        /* in the recording; 0 after a change to `frame` */
+    uint16_t mark;      /* what a runtime wants to remember of it: see RUNTIME_MARK */
+};
+
+struct named_stack {
+    ARRAY(struct stack_frame) frames;
+};
+
+static inline void stack_push(struct named_stack *stack, struct stack_frame frame) {
+    array_push(&stack->frames, frame);
+}
+
+static inline void stack_frame_hide(struct stack_frame *frame) {
+    if (!(frame->frame.flags & FRAME_PLUMBING)) {
+        frame->frame.flags |= FRAME_PLUMBING;
+        frame->id = 0;
+    }
+}
+
+/* A frame for something that has a name and no code, such as [kernel]. */
+static inline struct stack_frame stack_frame_named(struct writer *writer, const char *name,
+                                                   enum layer layer, uint32_t flags) {
+    uint32_t function = writer_function(writer, &(struct function){.name = name, .layer = layer});
+    return (struct stack_frame){.frame = {.function = function, .flags = flags}};
+}

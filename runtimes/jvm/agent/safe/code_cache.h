@@ -1,0 +1,19 @@
+/* Finds what HotSpot has generated at an address, without its locks. */
+#pragma once
+
+#include "runtimes/jvm/agent/safe/layout.h"
+
+struct jvm_blob {
+    uintptr_t address;
+    uintptr_t code;
+    uintptr_t frame_bytes; /* with the return address; 0 if the frame has no fixed size */
+    bool is_method;
+};
+
+bool jvm_in_code_cache(uintptr_t address);
+bool jvm_in_interpreter(uintptr_t address);
+bool jvm_find_blob(uintptr_t address, struct jvm_blob *blob);
+
+/* Of a compiled method. */
+uintptr_t jvm_blob_verified_entry(const struct jvm_blob *blob);
+bool jvm_blob_has_deopt_handler_at(const struct jvm_blob *blob, uintptr_t pc);

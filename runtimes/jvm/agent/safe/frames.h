@@ -1,0 +1,30 @@
+/* Steps through HotSpot's three kinds of frame. Each function adds the frame at which the walk
+ * stands, and moves it to the caller; or returns false, and leaves it where it was.
+ *
+ * A caller's frame is always complete. An interrupted one may be half built or half gone, and then
+ * the instructions around it tell how far it has got. */
+#pragma once
+
+#include "agent/safe/walk.h"
+#include "runtimes/jvm/agent/safe/code_cache.h"
+
+bool jvm_step_interpreted(struct walk *walk);
+bool jvm_step_compiled(struct walk *walk, const struct jvm_blob *blob);
+bool jvm_step_stub(struct walk *walk, const struct jvm_blob *blob);
+
+/* Whether a complete interpreted frame has this frame pointer. */
+bool jvm_is_interpreted_frame(struct walk *walk, uintptr_t frame_pointer);
+
+/* Moves the walk to a caller that was worked out from code rather than from a frame's known size,
+ * provided that it looks like one from there, too. */
+bool jvm_try_caller(struct walk *walk, uintptr_t pc, uintptr_t stack_pointer,
+                    uintptr_t frame_pointer);
+
+/* The same for the caller that a scan of the code ahead arrives at. */
+bool jvm_try_scan(struct walk *walk, int budget);
+
+/* Steps over a frame of known size that ends with a saved rbp and the return address. */
+bool jvm_follow_sized_frame(struct walk *walk, uintptr_t frame_bytes);
+
+/* As in struct agent_runtime. */
+bool jvm_step(struct walk *walk, enum walk_end *end);

@@ -1,0 +1,128 @@
+#include "runtimes/jvm/agent/safe/frames.h"
+
+#include "agent/safe/code_scan.h"
+#include "agent/safe/instruction_x86_64.h"
+#include "runtimes/jvm/agent/safe/describe.h"
+#include "runtimes/jvm/agent/safe/java_thread.h"
+#include "runtimes/jvm/records.h"
+
+#include <dlfcn.h>
+
+static bool is_caller(struct walk *walk, uintptr_t pc, uintptr_t stack_pointer,
+                      uintptr_t frame_pointer) {
+    struct peek *peek = &walk->peek;
+    struct jvm_blob blob;
+    if (!jvm_in_code_cache(pc))
+        return false;
+    if (jvm_in_interpreter(pc)) /* it pushes return addresses by hand */
+        return frame_pointer >= stack_pointer && jvm_is_interpreted_frame(walk, frame_pointer);
+    if (!jvm_find_blob(pc - 1, &blob))
+        return false;
+    if (!blob.is_method)
+        return instruction_follows_call(peek, pc);
+    return (instruction_follows_call(peek, pc) || jvm_blob_has_deopt_handler_at(&blob, pc)) &&
+           stack_pointer % 16 == 0 &&
+           jvm_in_code_cache(peek_word(peek, stack_pointer + blob.frame_bytes - 8));
+}
+
+bool jvm_try_caller(struct walk *walk, uintptr_t pc, uintptr_t stack_pointer,
+                    uintptr_t frame_pointer) {
+    if (stack_pointer < walk->at.registers.value[RSP] ||
+        !is_caller(walk, pc, stack_pointer, frame_pointer))
+        return false;
+    position_return(&walk->at, pc, stack_pointer, frame_pointer);
+    return true;
+}
+
+/* The JVM's own C++ calls a few stubs too. */
+static bool try_position(struct walk *walk, const struct position *caller) {
+    uintptr_t pc = caller->registers.pc;
+    if (jvm_in_code_cache(pc))
+        return jvm_try_caller(walk, pc, caller->registers.value[RSP],
+                              position_register(caller, RBP));
+    struct dl_find_object object;
+    if (_dl_find_object((void *)pc, &object) != 0 || !instruction_follows_call(&walk->peek, pc))
+        return false;
+    walk->at = *caller;
+    return true;
+}
+
+bool jvm_try_scan(struct walk *walk, int budget) {
+    struct position caller = walk->at;
+    return position_follow_rule(&caller, &walk->peek,
+                                code_scan(&walk->peek, caller.registers.pc, budget)) &&
+           try_position(walk, &caller);
+}
+
+static bool try_frame_pointer(struct walk *walk) {
+    struct position caller = walk->at;
+    return position_follow_frame_pointer(&caller, &walk->peek) && try_position(walk, &caller);
+}
+
+bool jvm_follow_sized_frame(struct walk *walk, uintptr_t frame_bytes) {
+    uintptr_t top = walk->at.registers.value[RSP] + frame_bytes,
+              pc = peek_word(&walk->peek, top - 8);
+    if (!frame_bytes || !jvm_in_code_cache(pc))
+        return false;
+    position_return(&walk->at, pc, top, peek_word(&walk->peek, top - 16));
+    return true;
+}
+
+/* Dispatch stubs and adapters have no frame. While an adapter makes room for arguments, the return
+ * address is in rax, and a compiled caller's stack pointer is in r13. */
+static bool try_frameless(struct walk *walk) {
+    enum { ARGUMENT_BYTES_LIMIT = 2048 + 32 };
+    uintptr_t sp = walk->at.registers.value[RSP], fp = position_register(&walk->at, RBP);
+    uintptr_t on_top = peek_word(&walk->peek, sp), in_rax = position_register(&walk->at, RAX);
+    uintptr_t saved_sp = position_register(&walk->at, R13);
+    return (saved_sp - sp < ARGUMENT_BYTES_LIMIT && jvm_try_caller(walk, in_rax, saved_sp, fp)) ||
+           jvm_try_caller(walk, on_top, sp + 8, fp) || jvm_try_caller(walk, in_rax, sp, fp) ||
+           (saved_sp - sp < ARGUMENT_BYTES_LIMIT && jvm_try_caller(walk, on_top, saved_sp, fp));
+}
+
+static bool try_sized_frame(struct walk *walk, uintptr_t frame_bytes) {
+    uintptr_t top = walk->at.registers.value[RSP] + frame_bytes;
+    return frame_bytes && jvm_try_caller(walk, peek_word(&walk->peek, top - 8), top,
+                                         peek_word(&walk->peek, top - 16));
+}
+
+bool jvm_step_stub(struct walk *walk, const struct jvm_blob *blob) {
+    enum { SCAN_BUDGET = 1024 };
+    uintptr_t address = position_address(&walk->at);
+    jvm_describe_code(walk, blob, address, false);
+    walk_add(walk, JVM_TAG, address, JVM_GENERATED_CODE);
+
+    if (walk->at.registers.pc == jvm_get(0, jvm.call_stub_return))
+        return try_frame_pointer(walk);
+    if (!walk->at.interrupted && jvm_follow_sized_frame(walk, blob->frame_bytes))
+        return true;
+    return jvm_try_scan(walk, SCAN_BUDGET) || try_sized_frame(walk, blob->frame_bytes) ||
+           (walk->at.interrupted && try_frameless(walk)) || try_frame_pointer(walk);
+}
+
+/* While a thread is in the JVM's runtime, its anchor holds the last Java frame. */
+static bool try_anchor(struct walk *walk) {
+    struct peek *peek = &walk->peek;
+    uintptr_t thread = jvm_current_thread(peek), anchor = thread + jvm.anchor.offset;
+    uintptr_t sp = thread ? jvm_peek(peek, anchor, jvm.anchor_sp) : 0;
+    if (sp <= walk->at.registers.value[RSP])
+        return false;
+    uintptr_t pc = jvm_peek(peek, anchor, jvm.anchor_pc);
+    return jvm_try_caller(walk, pc ? pc : peek_word(peek, sp - 8), sp,
+                          jvm_peek(peek, anchor, jvm.anchor_fp));
+}
+
+bool jvm_step(struct walk *walk, enum walk_end *end) {
+    uintptr_t address = position_address(&walk->at);
+    if (!jvm_in_code_cache(address))
+        return false;
+    struct jvm_blob blob;
+    bool stepped;
+    if (jvm_in_interpreter(walk->at.registers.pc))
+        stepped = jvm_step_interpreted(walk);
+    else
+        stepped = jvm_find_blob(address, &blob) &&
+                  (blob.is_method ? jvm_step_compiled(walk, &blob) : jvm_step_stub(walk, &blob));
+    *end = stepped || try_anchor(walk) ? WALK_GOES_ON : WALK_RUNTIME_FRAME;
+    return true;
+}

@@ -1,0 +1,110 @@
+/* An interpreted frame hangs from rbp. Its callee may have moved the return address to make room
+ * for locals, so the caller's stack pointer is kept in the frame, and in r13 on the way in. */
+#include "agent/safe/instruction_x86_64.h"
+#include "runtimes/jvm/agent/safe/describe.h"
+#include "runtimes/jvm/agent/safe/frames.h"
+#include "runtimes/jvm/records.h"
+
+/* In bytes from rbp, as frame_x86.hpp has them since JDK 9. */
+enum { RETURN_ADDRESS = 8, SENDER_SP = -8, METHOD = -24, BYTECODE_POINTER = -64, FIXED_WORDS = 9 };
+
+bool jvm_is_interpreted_frame(struct walk *walk, uintptr_t frame_pointer) {
+    return peek_word(&walk->peek, frame_pointer + SENDER_SP) > frame_pointer &&
+           jvm_describe_method(walk, peek_word(&walk->peek, frame_pointer + METHOD));
+}
+
+/* The stages of a method's entry. Each later push adds one more word of the frame. */
+enum stage { RETURN_ON_TOP, RETURN_IN_RAX, RBP_PUSHED, RBP_SET, COMPLETE = RBP_SET + FIXED_WORDS };
+
+static int next_stage(int stage, const struct instruction *code) {
+    bool pushes = instruction_is_push(code),
+         pushes_constant = code->opcode == 0x6a || code->opcode == 0x68;
+    if (stage >= RBP_SET)
+        return stage + (pushes || pushes_constant);
+    if (instruction_is_pop(code) && code->rm == RAX)
+        return RETURN_IN_RAX;
+    if (pushes && code->rm == RAX)
+        return RETURN_ON_TOP;
+    if (pushes && code->rm == RBP)
+        return RBP_PUSHED;
+    return instruction_moves_into(code, RBP) == RSP ? RBP_SET : stage;
+}
+
+/* On the way in, rbx holds the Method, which points to the entry code that is running. */
+static int entry_stage(struct walk *walk) {
+    enum { ENTRY_BYTES = 512 };
+    uintptr_t pc = walk->at.registers.pc;
+    uintptr_t at = jvm_peek(&walk->peek, position_register(&walk->at, RBX), jvm.interpreter_entry);
+    if (pc - at >= ENTRY_BYTES)
+        return COMPLETE;
+    int stage = RETURN_ON_TOP;
+    struct instruction code;
+    for (; at < pc && stage < COMPLETE && instruction_decode(&walk->peek, at, &code);
+         at += code.length)
+        stage = next_stage(stage, &code);
+    return at == pc ? stage : COMPLETE;
+}
+
+static bool step_entering(struct walk *walk, int stage) {
+    struct peek *peek = &walk->peek;
+    const uintptr_t *registers = walk->at.registers.value, sp = registers[RSP], fp = registers[RBP];
+    if (jvm_describe_method(walk, registers[RBX]))
+        walk_add(walk, JVM_TAG, registers[RBX], 0);
+    uintptr_t pc = stage == RETURN_ON_TOP   ? peek_word(peek, sp)
+                   : stage == RETURN_IN_RAX ? registers[RAX]
+                   : stage == RBP_PUSHED    ? peek_word(peek, sp + 8)
+                                            : peek_word(peek, fp + RETURN_ADDRESS);
+    return jvm_try_caller(walk, pc,
+                          stage > RBP_SET ? peek_word(peek, fp + SENDER_SP) : registers[R13],
+                          stage >= RBP_SET ? peek_word(peek, fp) : fp);
+}
+
+/* After `leave`, a method ends with `pop A; mov rsp, B; jmp A`. Which it was is no longer known. */
+static bool step_leaving(struct walk *walk) {
+    const uintptr_t *registers = walk->at.registers.value;
+    uintptr_t at = walk->at.registers.pc, sp = registers[RSP], pc = 0;
+    struct instruction code;
+    for (int count = 0; count < 3 && instruction_decode(&walk->peek, at, &code);
+         count++, at += code.length) {
+        int source = instruction_moves_into(&code, RSP);
+        if (instruction_is_indirect_jump(&code) && !code.in_memory)
+            return jvm_try_caller(walk, pc ? pc : registers[code.rm], sp, registers[RBP]);
+        if (instruction_is_pop(&code) && !count)
+            pc = peek_word(&walk->peek, sp);
+        else if (source != NO_REGISTER)
+            sp = registers[source];
+        else
+            break;
+    }
+    return false;
+}
+
+/* The running method keeps its bytecode pointer in r13, and saves it only around calls. */
+static uintptr_t bytecode_pointer(struct walk *walk, uintptr_t frame) {
+    enum { METHOD_BYTES_LIMIT = 65536 };
+    uintptr_t saved = peek_word(&walk->peek, frame + BYTECODE_POINTER);
+    uintptr_t live = walk->at.interrupted ? position_register(&walk->at, R13) : 0;
+    return live - saved + METHOD_BYTES_LIMIT < 2 * METHOD_BYTES_LIMIT ? live : saved;
+}
+
+bool jvm_step_interpreted(struct walk *walk) {
+    if (walk->at.interrupted) {
+        int stage = entry_stage(walk);
+        if (stage < COMPLETE)
+            return step_entering(walk, stage);
+        if (step_leaving(walk))
+            return true;
+    }
+    struct peek *peek = &walk->peek;
+    uintptr_t frame = position_register(&walk->at, RBP),
+              sender_sp = peek_word(peek, frame + SENDER_SP);
+    uintptr_t pc = peek_word(peek, frame + RETURN_ADDRESS),
+              method = peek_word(peek, frame + METHOD);
+    if (frame < walk->at.registers.value[RSP] || sender_sp <= frame || !jvm_in_code_cache(pc))
+        return false;
+    /* Deoptimisation links its new frames first, and fills them in later. */
+    walk_add(walk, JVM_TAG, jvm_describe_method(walk, method) ? method : 0,
+             bytecode_pointer(walk, frame));
+    position_return(&walk->at, pc, sender_sp, peek_word(peek, frame));
+    return true;
+}

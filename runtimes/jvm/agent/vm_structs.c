@@ -1,0 +1,193 @@
+#include "runtimes/jvm/agent/vm_structs.h"
+
+#include "agent/safe/session.h"
+#include "runtimes/jvm/agent/safe/layout.h"
+
+enum { OLDEST_VERSION = 11, NEWEST_VERSION = 25, FIRST_WITH_BIASED_STREAMS = 20 };
+
+static struct jvm_field version, flags, flag_count, flag_name, flag_address;
+static uintptr_t flag_size;
+
+enum need { OPTIONAL, NEEDED };
+
+/* A field that moved between versions has a row for each place. */
+static const struct wanted_field {
+    struct jvm_field *field;
+    const char *type, *name;
+    uint8_t size;
+    enum need need;
+} wanted_fields[] = {
+    {&version, "Abstract_VM_Version", "_vm_major_version", 4, NEEDED},
+    {&flags, "JVMFlag", "flags", 8, NEEDED},
+    {&flag_count, "JVMFlag", "numFlags", 8, NEEDED},
+    {&flag_name, "JVMFlag", "_name", 8, NEEDED},
+    {&flag_address, "JVMFlag", "_addr", 8, NEEDED},
+
+    {&jvm.code_low, "CodeCache", "_low_bound", 8, NEEDED},
+    {&jvm.code_high, "CodeCache", "_high_bound", 8, NEEDED},
+    {&jvm.code_heaps, "CodeCache", "_heaps", 8, NEEDED},
+    {&jvm.array_length, "GrowableArrayBase", "_len", 4, NEEDED},
+    {&jvm.array_length, "GenericGrowableArray", "_len", 4, NEEDED},
+    {&jvm.array_data, "GrowableArray<int>", "_data", 8, NEEDED},
+    {&jvm.heap_memory, "CodeHeap", "_memory", 8, NEEDED},
+    {&jvm.heap_segment_map, "CodeHeap", "_segmap", 8, NEEDED},
+    {&jvm.heap_segment_shift, "CodeHeap", "_log2_segment_size", 4, NEEDED},
+    {&jvm.space_low, "VirtualSpace", "_low", 8, NEEDED},
+    {&jvm.space_high, "VirtualSpace", "_high", 8, NEEDED},
+    {&jvm.block_used, "HeapBlock::Header", "_used", 1, NEEDED},
+    {&jvm.interpreter, "AbstractInterpreter", "_code", 8, NEEDED},
+    {&jvm.queue_buffer, "StubQueue", "_stub_buffer", 8, NEEDED},
+    {&jvm.queue_limit, "StubQueue", "_buffer_limit", 4, NEEDED},
+    {&jvm.call_stub_return, "StubRoutines", "_call_stub_return_address", 8, NEEDED},
+
+    {&jvm.blob_name, "CodeBlob", "_name", 8, NEEDED},
+    {&jvm.blob_size, "CodeBlob", "_size", 4, NEEDED},
+    {&jvm.blob_header_size, "CodeBlob", "_header_size", 2, NEEDED},
+    {&jvm.frame_words, "CodeBlob", "_frame_size", 4, NEEDED},
+    {&jvm.frame_complete, "CodeBlob", "_frame_complete_offset", 2, NEEDED},
+    {&jvm.nmethod_method, "CompiledMethod", "_method", 8, NEEDED},
+    {&jvm.nmethod_method, "nmethod", "_method", 8, NEEDED},
+    {&jvm.compile_id, "nmethod", "_compile_id", 4, NEEDED},
+    {&jvm.osr_entry, "nmethod", "_osr_entry_point", 8, NEEDED},
+    {&jvm.original_pc_offset, "nmethod", "_orig_pc_offset", 4, NEEDED},
+    {&jvm.pcs_offset, "nmethod", "_scopes_pcs_offset", 4, NEEDED},
+    {&jvm.pc_desc_offset, "PcDesc", "_pc_offset", 4, NEEDED},
+    {&jvm.pc_desc_scope, "PcDesc", "_scope_decode_offset", 4, NEEDED},
+
+    {&jvm.code_begin, "CodeBlob", "_code_begin", 8, OPTIONAL},
+    {&jvm.verified_entry, "nmethod", "_verified_entry_point", 8, OPTIONAL},
+    {&jvm.deopt_handler, "CompiledMethod", "_deopt_handler_begin", 8, OPTIONAL},
+    {&jvm.deopt_mh_handler, "CompiledMethod", "_deopt_mh_handler_begin", 8, OPTIONAL},
+    {&jvm.pcs_end_offset, "nmethod", "_dependencies_offset", 4, OPTIONAL},
+    {&jvm.scopes_begin, "CompiledMethod", "_scopes_data_begin", 8, OPTIONAL},
+    {&jvm.metadata_offset, "nmethod", "_metadata_offset", 4, OPTIONAL},
+
+    {&jvm.code_offset, "CodeBlob", "_code_offset", 4, OPTIONAL},
+    {&jvm.verified_entry_offset, "nmethod", "_verified_entry_offset", 2, OPTIONAL},
+    {&jvm.deopt_handler_offset, "nmethod", "_deopt_handler_offset", 4, OPTIONAL},
+    {&jvm.deopt_mh_handler_offset, "nmethod", "_deopt_mh_handler_offset", 4, OPTIONAL},
+    {&jvm.scopes_offset, "nmethod", "_scopes_data_offset", 4, OPTIONAL},
+    {&jvm.immutable_data, "nmethod", "_immutable_data", 8, OPTIONAL},
+    {&jvm.mutable_data, "CodeBlob", "_mutable_data", 8, OPTIONAL},
+    {&jvm.relocation_size, "CodeBlob", "_relocation_size", 4, OPTIONAL},
+
+    {&jvm.const_method, "Method", "_constMethod", 8, NEEDED},
+    {&jvm.interpreter_entry, "Method", "_i2i_entry", 8, NEEDED},
+    {&jvm.constants, "ConstMethod", "_constants", 8, NEEDED},
+    {&jvm.const_method_words, "ConstMethod", "_constMethod_size", 4, NEEDED},
+    {&jvm.const_method_flags, "ConstMethod", "_flags", 2, NEEDED},
+    {&jvm.const_method_flags, "ConstMethod", "_flags._flags", 2, NEEDED},
+    {&jvm.bytecode_count, "ConstMethod", "_code_size", 2, NEEDED},
+    {&jvm.name_index, "ConstMethod", "_name_index", 2, NEEDED},
+    {&jvm.descriptor_index, "ConstMethod", "_signature_index", 2, NEEDED},
+    {&jvm.pool_holder, "ConstantPool", "_pool_holder", 8, NEEDED},
+    {&jvm.pool_length, "ConstantPool", "_length", 4, NEEDED},
+    {&jvm.pool_source_index, "ConstantPool", "_source_file_name_index", 2, OPTIONAL},
+    {&jvm.class_source_index, "InstanceKlass", "_source_file_name_index", 2, OPTIONAL},
+    {&jvm.class_name, "Klass", "_name", 8, NEEDED},
+    {&jvm.symbol_length, "Symbol", "_length", 2, NEEDED},
+    {&jvm.symbol_body, "Symbol", "_body", 1, NEEDED},
+    {&jvm.heap, "Universe", "_collectedHeap", 8, NEEDED},
+    {&jvm.collection_count, "CollectedHeap", "_total_collections", 4, NEEDED},
+
+    {&jvm.anchor, "JavaThread", "_anchor", 8, NEEDED},
+    {&jvm.anchor_sp, "JavaFrameAnchor", "_last_Java_sp", 8, NEEDED},
+    {&jvm.anchor_pc, "JavaFrameAnchor", "_last_Java_pc", 8, NEEDED},
+    {&jvm.anchor_fp, "JavaFrameAnchor", "_last_Java_fp", 8, NEEDED},
+    {&jvm.thread_object, "JavaThread", "_threadObj", 8, NEEDED},
+    {&jvm.narrow_base, "Universe", "_narrow_oop._base", 8, NEEDED},
+    {&jvm.narrow_base, "CompressedOops", "_narrow_oop._base", 8, NEEDED},
+    {&jvm.narrow_base, "CompressedOops", "_base", 8, NEEDED},
+    {&jvm.narrow_shift, "Universe", "_narrow_oop._shift", 4, NEEDED},
+    {&jvm.narrow_shift, "CompressedOops", "_narrow_oop._shift", 4, NEEDED},
+    {&jvm.narrow_shift, "CompressedOops", "_shift", 4, NEEDED},
+};
+
+static const struct wanted_type {
+    uintptr_t *size;
+    const char *name;
+} wanted_types[] = {
+    {&flag_size, "JVMFlag"},
+    {&jvm.heap_block_size, "HeapBlock"},
+    {&jvm.nmethod_size, "nmethod"},
+    {&jvm.pc_desc_size, "PcDesc"},
+    {&jvm.const_method_size, "ConstMethod"},
+    {&jvm.constant_pool_size, "ConstantPool"},
+    {&jvm.java_thread_size, "JavaThread"},
+};
+
+/* The tables' own layout is exported too, as one variable for each column. */
+static uintptr_t exported(const struct image *library, const char *name) {
+    const uintptr_t *variable = image_symbol(library, name, NULL);
+    return variable ? *variable : 0;
+}
+
+static const char *text_at(uintptr_t row, uintptr_t column) {
+    return *(const char *const *)(row + column);
+}
+
+static void read_fields(const struct image *library) {
+    uintptr_t row = exported(library, "gHotSpotVMStructs");
+    uintptr_t stride = exported(library, "gHotSpotVMStructEntryArrayStride");
+    uintptr_t type = exported(library, "gHotSpotVMStructEntryTypeNameOffset");
+    uintptr_t name = exported(library, "gHotSpotVMStructEntryFieldNameOffset");
+    uintptr_t is_static = exported(library, "gHotSpotVMStructEntryIsStaticOffset");
+    uintptr_t offset = exported(library, "gHotSpotVMStructEntryOffsetOffset");
+    uintptr_t address = exported(library, "gHotSpotVMStructEntryAddressOffset");
+    for (; row && stride && text_at(row, type); row += stride) {
+        uintptr_t place =
+            *(const uintptr_t *)(row + (*(const int32_t *)(row + is_static) ? address : offset));
+        for (const struct wanted_field *wanted = wanted_fields;
+             wanted < wanted_fields + LENGTH(wanted_fields); wanted++)
+            if (strcmp(text_at(row, name), wanted->name) == 0 &&
+                strcmp(text_at(row, type), wanted->type) == 0)
+                *wanted->field = (struct jvm_field){place, wanted->size};
+    }
+}
+
+static void read_types(const struct image *library) {
+    uintptr_t row = exported(library, "gHotSpotVMTypes");
+    uintptr_t stride = exported(library, "gHotSpotVMTypeEntryArrayStride");
+    uintptr_t name = exported(library, "gHotSpotVMTypeEntryTypeNameOffset");
+    uintptr_t size = exported(library, "gHotSpotVMTypeEntrySizeOffset");
+    for (; row && stride && text_at(row, name); row += stride)
+        for (size_t i = 0; i < LENGTH(wanted_types); i++)
+            if (strcmp(text_at(row, name), wanted_types[i].name) == 0)
+                *wanted_types[i].size = *(const uintptr_t *)(row + size);
+}
+
+static bool has_all_that_is_needed(void) {
+    for (size_t i = 0; i < LENGTH(wanted_fields); i++)
+        if (wanted_fields[i].need == NEEDED && !wanted_fields[i].field->size)
+            return false;
+    for (size_t i = 0; i < LENGTH(wanted_types); i++)
+        if (!*wanted_types[i].size)
+            return false;
+    bool has_pointers = jvm.code_begin.size && jvm.scopes_begin.size && jvm.metadata_offset.size &&
+                        jvm.pcs_end_offset.size && jvm.verified_entry.size;
+    bool has_offsets = jvm.code_offset.size && jvm.immutable_data.size && jvm.mutable_data.size &&
+                       jvm.scopes_offset.size && jvm.verified_entry_offset.size;
+    return has_pointers || has_offsets;
+}
+
+int vm_structs_version(void) {
+    return (int)jvm_get(0, version);
+}
+
+bool vm_structs_read(const struct image *library) {
+    read_fields(library);
+    read_types(library);
+    jvm.stream_bias = vm_structs_version() >= FIRST_WITH_BIASED_STREAMS;
+    return has_all_that_is_needed() && vm_structs_version() >= OLDEST_VERSION &&
+           vm_structs_version() <= NEWEST_VERSION;
+}
+
+bool *vm_structs_flag(const char *name) {
+    for (uint64_t i = 0; i < jvm_get(0, flag_count); i++) {
+        uintptr_t flag = jvm_get(0, flags) + i * flag_size;
+        const char *text = (const char *)jvm_get(flag, flag_name);
+        if (text && strcmp(text, name) == 0)
+            return (bool *)jvm_get(flag, flag_address);
+    }
+    return NULL;
+}

@@ -1,0 +1,49 @@
+/* What the JVM's half in the agent tells its half in the command. A record describes an address
+ * before a frame uses it, and again whenever that address has come to mean something else. */
+#pragma once
+
+#include <stdint.h>
+
+enum { JVM_TAG = 'J' };
+
+/* A frame's value is a Method's address, with its bytecode pointer as the detail; or an address in
+ * generated code, with this. */
+#define JVM_GENERATED_CODE UINT64_MAX
+
+enum jvm_record_kind {
+    JVM_METHOD, /* then jvm_method, its four symbols, and its compressed line table */
+    JVM_SITE,   /* in a compiled method; then a jvm_scope for each method there, innermost first */
+    JVM_STUB,   /* then the name of the stub */
+};
+
+struct jvm_record {
+    uint64_t kind;
+    uint64_t address;
+};
+
+enum { JVM_CLASS_NAME, JVM_METHOD_NAME, JVM_DESCRIPTOR, JVM_SOURCE_FILE, JVM_SYMBOLS };
+
+struct jvm_method {
+    uint64_t bytecodes; /* their address */
+    uint32_t bytecode_count;
+    uint32_t stream_bias; /* see jvm_stream_number */
+    uint16_t symbol_lengths[JVM_SYMBOLS];
+};
+
+struct jvm_scope {
+    uint64_t method;
+    int64_t bytecode_index; /* negative at the method's entry; JVM_NO_INDEX if it is not known */
+};
+
+enum { JVM_NO_INDEX = -100, JVM_INLINE_LIMIT = 96, JVM_NUMBER_BYTES = 5 };
+
+/* Reads a number of HotSpot's compressed streams from up to five bytes, and returns how many it
+ * took. A byte of 192 or more has another after it. Since JDK 20 no byte is 0: the bias is 1. */
+static inline int jvm_stream_number(uint64_t bytes, uint32_t bias, uint32_t *number) {
+    *number = 0;
+    for (int i = 0;; i++, bytes >>= 8) {
+        *number += ((uint32_t)(bytes & 0xff) - bias) << 6 * i;
+        if ((bytes & 0xff) < 192 || i == JVM_NUMBER_BYTES - 1)
+            return i + 1;
+    }
+}

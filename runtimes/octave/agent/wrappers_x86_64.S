@@ -1,0 +1,32 @@
+/* Each wrapper keeps one word about its call in its own frame while the original runs. So the
+ * machine's stack is the only stack, and an exception can leave nothing stale behind. */
+#include "agent/safe/assembly.inc"
+
+.macro wrapper name, describe, subject
+function octave_wrap_\name
+    .irp register, rdi, rsi, rdx, rcx, r8
+    push %\register
+    .cfi_adjust_cfa_offset 8
+    .endr
+    mov %\subject, %rdi
+    call \describe
+    .irp register, r8, rcx, rdx, rsi, rdi
+    pop %\register
+    .cfi_adjust_cfa_offset -8
+    .endr
+    push %rax
+    .cfi_adjust_cfa_offset 8
+    call *octave_original_\name(%rip)
+    .globl octave_return_\name
+    .hidden octave_return_\name
+octave_return_\name:
+    pop %rcx
+    .cfi_adjust_cfa_offset -8
+    ret
+end octave_wrap_\name
+.endm
+
+/* The first two return a class, whose address comes before `this`. */
+wrapper call, octave_describe_function, rdx
+wrapper script, octave_describe_script, rdx
+wrapper statement, octave_describe_statement, rsi

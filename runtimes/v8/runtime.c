@@ -1,0 +1,89 @@
+/* V8, the engine of Node and Deno. It needs no half in the agent: it keeps frame pointers, and
+ * writes names such as `JS:*sieve /src/sieve.js:1:15` to a perf map or a jitdump file. */
+#include "collect/runtime.h"
+
+#include "base/memory.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const source_kinds[] = {
+    "JS:", "LazyCompile:", "Function:", "Script:", "Eval:", "InterpretedFunction:"};
+
+/* The built-ins that only carry a call on to its target. */
+static const char *const dispatch_built_ins[] = {
+    "JS*Entry*", "JSConstructStub*", "JSBuiltinsConstructStub", "Interpreter*", "Baseline*",
+    "CEntry*",   "AdaptorWith*",     "CallApiCallback*",        "Call_*",       "CallFunction_*",
+    "*Handler",
+};
+
+static bool is_dispatch(const char *built_in) {
+    for (size_t i = 0; i < LENGTH(dispatch_built_ins); i++)
+        if (fnmatch(dispatch_built_ins[i], built_in, 0) == 0)
+            return true;
+    return false;
+}
+
+static void name_native(const struct code_place *place, const char *object_path,
+                        struct native_function *function) {
+    static const char prefix[] = "Builtins_";
+    (void)place, (void)object_path;
+    if (strncmp(function->name.name, prefix, strlen(prefix)) == 0)
+        function->plumbing = is_dispatch(function->name.name + strlen(prefix));
+}
+
+/* Cuts a last `:123` off the text, and returns the number, or 0. */
+static uint32_t cut_number(char *text) {
+    char *colon = strrchr(text, ':');
+    if (!colon || !colon[1] || colon[1 + strspn(colon + 1, "0123456789")])
+        return 0;
+    *colon = '\0';
+    return (uint32_t)strtoul(colon + 1, NULL, 10);
+}
+
+/* Both the name and the path can hold spaces. */
+static char *find_location(char *text) {
+    static const char *const starts[] = {" /", " file://", " node:"};
+    for (size_t i = 0; i < LENGTH(starts); i++)
+        if (strstr(text, starts[i]))
+            return strstr(text, starts[i]);
+    return strrchr(text, ' ');
+}
+
+/* The tier's mark is dropped, so that a function has one name however it was compiled. */
+static void name_source_function(const char *marked, struct jit_function *function) {
+    CLEANUP(cleanup_free) char *text = memory_string(marked + (*marked && strchr("~^+*", *marked)));
+    char *location = find_location(text);
+    if (location) {
+        *location++ = '\0';
+        uint32_t last = cut_number(location), before_last = cut_number(location);
+        function->line = before_last ? before_last : last;
+        function->file = memory_string(location + (strncmp(location, "file://", 7) == 0 ? 7 : 0));
+    }
+    free(function->name.name);
+    function->name.name = *text ? memory_string(text)
+                          : location
+                              ? memory_format("anonymous@%s:%u", basename(location), function->line)
+                              : memory_string("anonymous");
+}
+
+static void name_jit(const char *name, struct jit_function *function) {
+    for (size_t i = 0; i < LENGTH(source_kinds); i++)
+        if (strncmp(name, source_kinds[i], strlen(source_kinds[i])) == 0)
+            name_source_function(name + strlen(source_kinds[i]), function);
+    if (strncmp(name, "Builtin:", 8) == 0)
+        function->plumbing = is_dispatch(name + 8);
+    function->plumbing |= strncmp(name, "BytecodeHandler:", 16) == 0;
+}
+
+static const char *jit_option(const char *program) {
+    return fnmatch("node*", program, 0) == 0 ? "--perf-basic-prof, or with --perf-prof for lines"
+                                             : NULL;
+}
+
+const struct runtime v8_runtime = {
+    .name_native = name_native,
+    .name_jit = name_jit,
+    .jit_option = jit_option,
+};
