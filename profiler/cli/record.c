@@ -104,12 +104,13 @@ static int record(struct collect_options *options, const char *path, bool quiet)
 
 int verb_record(int argc, char **argv) {
     const char *path = NULL, *frequency = NULL;
-    bool quiet = false;
+    bool quiet = false, no_source = false;
     const struct verb_option options[] = {
         {"output", "FILE", "Write to FILE, replacing it (default: PROGRAM-DATE-TIME.strata)",
          .value = &path, .letter = 'o'},
         {"frequency", "HZ", "Samples a second of each thread's CPU time (default: 1000)",
          .value = &frequency, .letter = 'F'},
+        {"no-source", NULL, "Keep source text out of the recording", .flag = &no_source},
         {"quiet", NULL, "Leave out the summary at the end", .flag = &quiet, .letter = 'q'},
     };
     const struct usage usage = {
@@ -135,6 +136,7 @@ int verb_record(int argc, char **argv) {
         options_refuse(&usage, "-F takes 1 to %d samples a second, not %s", HIGHEST_FREQUENCY,
                        frequency);
     return record(&(struct collect_options){.command = (char *const *)command.items,
-                                            .frequency = (unsigned)rate},
+                                            .frequency = (unsigned)rate,
+                                            .no_source = no_source},
                   path, quiet);
 }

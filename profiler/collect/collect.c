@@ -75,7 +75,8 @@ static void record(const struct collect_options *options, struct shared_ring *sh
     if (!shared->ticket.may_use_perf && options->frequency > 100)
         error_say("perf events are not allowed here, so samples come at the kernel's tick, "
                   "usually 250 a second");
-    struct naming naming = {.collection = collection_new(writer, shared->ring, origin)};
+    struct naming naming = {.collection =
+                                collection_new(writer, shared->ring, origin, options->no_source)};
     collection_add_command(naming.collection, command);
     naming.drain = drain_start(shared->ring);
 

@@ -8,6 +8,7 @@
 struct collect_options {
     char *const *command; /* ends with NULL */
     unsigned frequency;
+    bool no_source;
     int descriptor; /* of the recording: emptied once the command has started, and then taken */
     const char *path;
 };

@@ -10,6 +10,8 @@
 struct collection {
     struct writer *writer;
     struct ring *ring;
+    struct source_finder finder;
+    struct keeper *keeper;
     struct objects objects;
     struct processes processes;
     struct samples samples;
@@ -17,15 +19,19 @@ struct collection {
 };
 
 struct collection *collection_new(struct writer *writer, struct ring *ring,
-                                  const struct origin *origin) {
+                                  const struct origin *origin, bool no_source) {
     struct collection *collection = memory_zeroed(1, sizeof *collection);
+    struct keeper *keeper = keeper_new(writer, no_source ? NULL : &collection->finder);
     *collection = (struct collection){
         .writer = writer,
         .ring = ring,
-        .objects = {.writer = writer},
-        .processes = {.writer = writer, .origin = *origin},
-        .samples = {.processes = &collection->processes, .runtimes = runtimes_open(writer)},
+        .keeper = keeper,
+        .objects = {.writer = writer, .keeper = keeper},
+        .processes = {.writer = writer, .keeper = keeper, .origin = *origin},
+        .samples = {.processes = &collection->processes, .runtimes = runtimes_open(writer, keeper)},
     };
+    CLEANUP(cleanup_free) char *directory = realpath(".", NULL);
+    keeper_add_place(keeper, directory ?: ".");
     return collection;
 }
 
@@ -38,8 +44,9 @@ static void add_object(struct collection *collection, struct live_process *proce
                        struct cursor *body, int descriptor) {
     struct record_object record;
     cursor_read(body, &record, sizeof record);
-    struct code_object *object =
-        objects_add(&collection->objects, &record, cursor_string(body), descriptor);
+    const char *path = cursor_string(body);
+    struct code_object *object = objects_add(&collection->objects, &record, path, descriptor);
+    runtimes_see_object(collection->samples.runtimes, &process->facts, path);
     address_space_map(&process->space,
                       (struct mapping){record.start, record.end, record.bias, object});
 }
@@ -168,6 +175,8 @@ struct error *collection_close(struct collection *collection, const struct comma
     runtimes_close(collection->samples.runtimes);
     samples_free(&collection->samples);
     objects_free(&collection->objects);
+    keeper_free(collection->keeper);
+    source_finder_free(&collection->finder);
     free(collection);
     return writer_close(writer, duration_ns);
 }

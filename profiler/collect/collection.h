@@ -10,7 +10,7 @@ struct collection;
 
 /* Takes the writer. The ring is read only for its counts of what was lost. */
 struct collection *collection_new(struct writer *writer, struct ring *ring,
-                                  const struct origin *origin);
+                                  const struct origin *origin, bool no_source);
 
 void collection_add_command(struct collection *collection, const struct command *command);
 void collection_add(struct collection *collection, const struct drained_record *record,

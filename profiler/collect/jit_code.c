@@ -30,6 +30,7 @@ struct held_sample {
 
 struct jit_code {
     struct writer *writer;
+    struct keeper *keeper;
     char *process_name;
     struct jit_code *parent;
     uint64_t started_ns, started_unix_ns;
@@ -40,12 +41,13 @@ struct jit_code {
     ARRAY(uint64_t) held_frames;
 };
 
-struct jit_code *jit_code_new(struct writer *writer, const char *process_name,
-                              struct jit_code *parent, uint64_t started_ns,
-                              uint64_t started_unix_ns) {
+struct jit_code *jit_code_new(struct writer *writer, struct keeper *keeper,
+                              const char *process_name, struct jit_code *parent,
+                              uint64_t started_ns, uint64_t started_unix_ns) {
     struct jit_code *code = memory_zeroed(1, sizeof *code);
     *code = (struct jit_code){
         .writer = writer,
+        .keeper = keeper,
         .process_name = memory_string(process_name),
         .parent = parent,
         .started_ns = started_ns,
@@ -147,7 +149,7 @@ static uint64_t name_function(struct jit_code *code, const char *name) {
     struct function function = {
         .name = named.name.name,
         .signature = named.name.signature,
-        .file = writer_file(code->writer, named.file),
+        .file = keeper_file(code->keeper, named.file, NULL),
         .line = named.line,
         .layer = LAYER_JIT,
     };
@@ -156,6 +158,36 @@ static uint64_t name_function(struct jit_code *code, const char *name) {
     names_free(&named.name);
     free(named.file);
     return *known;
+}
+
+struct moment {
+    struct jit_code *code;
+    uint64_t time_ns;
+};
+
+static char *name_target(void *context, uint64_t address, bool through_pointer) {
+    const struct moment *moment = context;
+    struct jitmap_place place;
+    if (through_pointer || !look_up(moment->code, address, moment->time_ns, &place))
+        return NULL;
+    struct jit_function named = runtimes_name_jit(place.name);
+    free(named.name.signature);
+    free(named.file);
+    return named.name.name;
+}
+
+static void keep_code(struct moment moment, const struct jitmap_place *place, uint32_t function) {
+    struct code code = {function, place->start, place->code, .size = place->code ? place->size : 0};
+    if (!keeper_claim_code(moment.code->keeper, &code))
+        return;
+    CLEANUP(cleanup_free) struct code_row *rows = memory_zeroed(place->line_count, sizeof *rows);
+    for (size_t i = 0; i < place->line_count; i++)
+        rows[i] = (struct code_row){place->lines[i].offset,
+                                    writer_file(moment.code->writer, place->lines[i].file),
+                                    .line = place->lines[i].line};
+    code.rows = rows;
+    code.row_count = place->line_count;
+    keeper_code(moment.code->keeper, code, name_target, &moment);
 }
 
 static uint32_t name_frame(struct jit_code *code, uint64_t address, uint64_t time_ns) {
@@ -167,10 +199,11 @@ static uint32_t name_frame(struct jit_code *code, uint64_t address, uint64_t tim
         return writer_frame(code->writer, &unnamed.frame);
     }
     uint64_t function = name_function(code, place.name);
+    keep_code((struct moment){code, time_ns}, &place, (uint32_t)function);
     struct frame frame = {
         .address = address,
         .function = (uint32_t)function,
-        .file = writer_file(code->writer, place.file),
+        .file = keeper_file(code->keeper, place.file, NULL),
         .line = place.line,
         .flags = function >> 32,
     };

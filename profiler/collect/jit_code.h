@@ -2,15 +2,16 @@
  * a long time, so a sample can be held back until its names have reached the file. */
 #pragma once
 
+#include "collect/keeper.h"
 #include "collect/stack.h"
 
 struct jit_code;
 
 /* `started_unix_ns` tells this process's perf map from an earlier one's. A child of fork also has
  * the code that `parent`, if not NULL, had at `started_ns`; the parent must outlive it. */
-struct jit_code *jit_code_new(struct writer *writer, const char *process_name,
-                              struct jit_code *parent, uint64_t started_ns,
-                              uint64_t started_unix_ns);
+struct jit_code *jit_code_new(struct writer *writer, struct keeper *keeper,
+                              const char *process_name, struct jit_code *parent,
+                              uint64_t started_ns, uint64_t started_unix_ns);
 void jit_code_free(struct jit_code *code); /* NULL is fine */
 
 /* Takes the descriptors. Either can be negative, or be for a file that it has already. */

@@ -30,6 +30,11 @@ void keeper_free(struct keeper *keeper) {
     free(keeper);
 }
 
+void keeper_add_place(struct keeper *keeper, const char *place) {
+    if (keeper->finder)
+        source_finder_add(keeper->finder, place, false);
+}
+
 uint64_t keeper_modified_ns(const char *path) {
     struct stat status;
     if (stat(path, &status) != 0)
@@ -46,7 +51,7 @@ static void keep_source(struct keeper *keeper, uint32_t id, const char *path,
     if (error)
         remark = memory_string(error_message(error));
     else if (product && product->modified_ns && file.modified_ns > product->modified_ns)
-        remark = memory_format("newer than %s, so its lines may be off", product->name);
+        remark = memory_format("newer than %s, so its lines may be off", basename(product->path));
     error_free(error);
     writer_source(keeper->writer, id, &(struct source){file.text, remark});
 }
@@ -58,14 +63,13 @@ uint32_t keeper_file(struct keeper *keeper, const char *path, const struct produ
     return id;
 }
 
-static bool is_wanted(struct keeper *keeper, const struct code *code) {
+bool keeper_claim_code(struct keeper *keeper, const struct code *code) {
     const uint64_t key[] = {code->function, code->address, code->size};
     return code->size && code->size <= LARGEST_CODE &&
            !(*table_insert(&keeper->kept_code, key, sizeof key))++;
 }
 
-static void write_with_targets(struct keeper *keeper, struct code code, target_namer *name,
-                               void *context) {
+void keeper_code(struct keeper *keeper, struct code code, target_namer *name, void *context) {
     CLEANUP(array_free) ARRAY(struct code_target) targets = {0};
     CLEANUP(table_free) struct table seen = {0};
     for (struct cursor rest = {.at = code.bytes, .left = code.size}; rest.left;) {
@@ -82,12 +86,6 @@ static void write_with_targets(struct keeper *keeper, struct code code, target_n
     writer_code(keeper->writer, &code);
     for (size_t i = 0; i < targets.count; i++)
         free((char *)targets.items[i].name);
-}
-
-void keeper_code(struct keeper *keeper, const struct code *code, target_namer *name,
-                 void *context) {
-    if (is_wanted(keeper, code))
-        write_with_targets(keeper, *code, name, context);
 }
 
 struct native_object {
@@ -149,11 +147,10 @@ void keeper_native_code(struct keeper *keeper, struct object_file *file, const c
     struct code_piece piece = object_file_piece(file, address);
     struct cursor bytes = object_file_code(file, &piece);
     struct code code = {function, piece.start, bytes.at, .size = bytes.left};
-    if (!is_wanted(keeper, &code))
+    if (!keeper_claim_code(keeper, &code))
         return;
     CLEANUP(array_free) row_array rows = find_rows(keeper, file, &code);
     code.rows = rows.items;
     code.row_count = rows.count;
-    write_with_targets(keeper, code, name_native_target,
-                       &(struct native_object){file, object_path});
+    keeper_code(keeper, code, name_native_target, &(struct native_object){file, object_path});
 }

@@ -12,9 +12,12 @@ struct keeper;
 struct keeper *keeper_new(struct writer *writer, struct source_finder *finder);
 void keeper_free(struct keeper *keeper); /* NULL is fine */
 
+/* Adds a folder or an archive in which to look for sources whose paths are relative. */
+void keeper_add_place(struct keeper *keeper, const char *place);
+
 /* What was built from a source file. A source that has changed since may not match its lines. */
 struct product {
-    const char *name;
+    const char *path;
     uint64_t modified_ns; /* since 1970, or 0 if that is not known */
 };
 
@@ -30,5 +33,7 @@ void keeper_native_code(struct keeper *keeper, struct object_file *file, const c
 /* The allocated name of what a call or jump leads to, or NULL. */
 typedef char *target_namer(void *context, uint64_t address, bool through_pointer);
 
-/* Keeps code that has all but its targets. */
-void keeper_code(struct keeper *keeper, const struct code *code, target_namer *name, void *context);
+/* For other code. Given its function, address and size, says whether it is new and within the limit
+ * of 1 MiB. If so, it should be kept next, with all but its targets. */
+bool keeper_claim_code(struct keeper *keeper, const struct code *code);
+void keeper_code(struct keeper *keeper, struct code code, target_namer *name, void *context);

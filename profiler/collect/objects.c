@@ -12,6 +12,8 @@ enum { INLINE_DEPTH_LIMIT = 64 };
 
 struct code_object {
     struct writer *writer;
+    struct keeper *keeper;
+    struct product product;
     char *path;
     uint32_t id;
     bool is_agent;
@@ -27,18 +29,21 @@ struct code_object {
     ARRAY(struct stack_frame) functions;
 };
 
-static struct code_object *new_object(struct writer *writer, const struct record_object *record,
-                                      const char *path) {
+static struct code_object *new_object(const struct objects *objects,
+                                      const struct record_object *record, const char *path) {
     char build_id[2 * sizeof record->build_id + 1] = "";
     for (size_t i = 0; i < record->build_id_size && i < sizeof record->build_id; i++)
         snprintf(build_id + 2 * i, 3, "%02x", record->build_id[i]);
     struct code_object *object = memory_zeroed(1, sizeof *object);
-    *object = (struct code_object){.writer = writer,
+    *object = (struct code_object){.writer = objects->writer,
+                                   .keeper = objects->keeper,
                                    .path = memory_string(path),
                                    .is_agent = record->role == OBJECT_AGENT,
                                    .descriptor = -1};
+    object->product = (struct product){object->path, keeper_modified_ns(path)};
     if (!object->is_agent)
-        object->id = writer_object(writer, &(struct object){.path = path, .build_id = build_id});
+        object->id =
+            writer_object(objects->writer, &(struct object){.path = path, .build_id = build_id});
     return object;
 }
 
@@ -47,7 +52,7 @@ struct code_object *objects_add(struct objects *objects, const struct record_obj
     uint64_t *entry =
         table_insert(&objects->by_identity, &record->identity, sizeof record->identity);
     if (!*entry)
-        *entry = (uintptr_t)new_object(objects->writer, record, path);
+        *entry = (uintptr_t)new_object(objects, record, path);
     struct code_object *object = (struct code_object *)(uintptr_t)*entry;
     if (object->descriptor < 0 && descriptor >= 0 && fstat(descriptor, &object->opened) == 0)
         object->descriptor = descriptor;
@@ -109,7 +114,7 @@ static struct stack_frame name_function(struct code_object *object,
         .name = named.name.name,
         .signature = named.name.signature,
         .object = object->id,
-        .file = writer_file(object->writer, place->definition_file),
+        .file = keeper_file(object->keeper, place->definition_file, &object->product),
         .line = place->definition_line,
         .layer = named.layer,
     };
@@ -149,11 +154,14 @@ static void name_address(struct code_object *object, uint64_t address) {
     for (size_t i = 0; i < count; i++) {
         struct stack_frame named = function_at(object, &places[i]);
         named.frame.address = address;
-        named.frame.file = writer_file(object->writer, places[i].file);
+        named.frame.file = keeper_file(object->keeper, places[i].file, &object->product);
         named.frame.line = places[i].line;
         named.frame.flags |= i ? FRAME_INLINED : 0;
         named.id = writer_frame(object->writer, &named.frame);
         array_push(&object->frames, named);
+        if (i == 0 && !offset)
+            keeper_native_code(object->keeper, object->file, object->path, address,
+                               named.frame.function);
     }
 }
 

@@ -2,14 +2,16 @@
 #pragma once
 
 #include "base/table.h"
+#include "collect/keeper.h"
 #include "collect/stack.h"
 #include "wire/records.h"
 
 struct code_object;
 
-/* Starts zeroed, but for the writer. */
+/* Starts zeroed, but for the first two. */
 struct objects {
     struct writer *writer;
+    struct keeper *keeper;
     struct table by_identity;
 };
 

@@ -244,10 +244,10 @@ struct jit_code *processes_jit_code(struct processes *processes, struct live_pro
         const struct live_process *ancestor = process->forked_from;
         while (ancestor && !ancestor->jit)
             ancestor = ancestor->forked_from;
-        process->jit =
-            jit_code_new(processes->writer, process->facts.name, ancestor ? ancestor->jit : NULL,
-                         processes->origin.monotonic_ns + process->facts.start_ns,
-                         processes->origin.unix_ns + process->facts.start_ns);
+        process->jit = jit_code_new(processes->writer, processes->keeper, process->facts.name,
+                                    ancestor ? ancestor->jit : NULL,
+                                    processes->origin.monotonic_ns + process->facts.start_ns,
+                                    processes->origin.unix_ns + process->facts.start_ns);
     }
     return process->jit;
 }

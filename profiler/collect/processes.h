@@ -33,9 +33,10 @@ struct live_process {
     struct jit_code *jit; /* or NULL */
 };
 
-/* Starts zeroed, but for the first two. */
+/* Starts zeroed, but for the first three. */
 struct processes {
     struct writer *writer;
+    struct keeper *keeper;
     struct origin origin;
     ARRAY(struct live_process *) all;
     struct table by_number, by_pid;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "collect/keeper.h"
 #include "collect/stack.h"
 #include "symbols/names.h"
 
@@ -38,8 +39,9 @@ struct runtime {
     /* The rest is for a runtime with a half in the agent, whose records and frames have this tag.
      * One state serves the whole run. `process` is the agent's number for it. */
     uint8_t tag;
-    void *(*open)(struct writer *writer);
+    void *(*open)(struct writer *writer, struct keeper *keeper);
     void (*close)(void *state);
+    void (*see_object)(void *state, const struct process *process, const char *path);
     void (*learn)(void *state, uint32_t process, struct cursor *record);
 
     /* Pushes what one walked frame stands for. It may change the callers that are on the stack. */
@@ -56,8 +58,10 @@ const char *runtimes_jit_option(const char *program);
 
 /* Every runtime's state in one run. Tags that no runtime has are ignored. */
 struct runtime_states;
-struct runtime_states *runtimes_open(struct writer *writer);
+struct runtime_states *runtimes_open(struct writer *writer, struct keeper *keeper);
 void runtimes_close(struct runtime_states *states);
+void runtimes_see_object(struct runtime_states *states, const struct process *process,
+                         const char *path);
 void runtimes_learn(struct runtime_states *states, unsigned tag, uint32_t process,
                     struct cursor *record);
 void runtimes_push_frames(struct runtime_states *states, unsigned tag, uint32_t process,

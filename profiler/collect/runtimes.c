@@ -39,11 +39,11 @@ struct runtime_states {
     void *of[LENGTH(runtimes)];
 };
 
-struct runtime_states *runtimes_open(struct writer *writer) {
+struct runtime_states *runtimes_open(struct writer *writer, struct keeper *keeper) {
     struct runtime_states *states = memory_zeroed(1, sizeof *states);
     for (size_t i = 0; i < LENGTH(runtimes); i++)
         if (runtimes[i]->tag)
-            states->of[i] = runtimes[i]->open(writer);
+            states->of[i] = runtimes[i]->open(writer, keeper);
     return states;
 }
 
@@ -52,6 +52,13 @@ void runtimes_close(struct runtime_states *states) {
         if (states->of[i])
             runtimes[i]->close(states->of[i]);
     free(states);
+}
+
+void runtimes_see_object(struct runtime_states *states, const struct process *process,
+                         const char *path) {
+    for (size_t i = 0; i < LENGTH(runtimes); i++)
+        if (states->of[i] && runtimes[i]->see_object)
+            runtimes[i]->see_object(states->of[i], process, path);
 }
 
 void runtimes_learn(struct runtime_states *states, unsigned tag, uint32_t process,

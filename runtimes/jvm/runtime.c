@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/table.h"
 #include "runtimes/jvm/java_names.h"
+#include "runtimes/jvm/java_sources.h"
 #include "runtimes/jvm/records.h"
 
 #include <fnmatch.h>
@@ -39,6 +40,7 @@ struct site {
 struct jvm {
     struct writer *writer;
     struct table methods, sites;
+    struct java_sources sources;
 };
 
 struct key {
@@ -125,7 +127,7 @@ static void learn_method(struct jvm *jvm, struct method *method, struct cursor *
     char *path = java_source_path(symbols[JVM_CLASS_NAME], symbols[JVM_SOURCE_FILE]);
     struct function function = {.name = name.name,
                                 .signature = name.signature,
-                                .file = writer_file(jvm->writer, path),
+                                .file = java_sources_file(&jvm->sources, path),
                                 .line = line_at(method, 0),
                                 .layer = LAYER_JAVA};
     method->frame =
@@ -208,9 +210,16 @@ static void push_frames(void *state, uint32_t process, uint64_t value, uint64_t 
         stack_push(stack, site->frames.items[i]);
 }
 
-static void *open_state(struct writer *writer) {
+static void see_object(void *state, const struct process *process, const char *path) {
+    struct jvm *jvm = state;
+    if (strcmp(basename(path), "libjvm.so") == 0)
+        java_sources_add_jvm(&jvm->sources, process, path);
+}
+
+static void *open_state(struct writer *writer, struct keeper *keeper) {
     struct jvm *jvm = memory_zeroed(1, sizeof *jvm);
     jvm->writer = writer;
+    jvm->sources.keeper = keeper;
     return jvm;
 }
 
@@ -228,6 +237,7 @@ static void close_state(void *state) {
     }
     table_free(&jvm->methods);
     table_free(&jvm->sites);
+    java_sources_free(&jvm->sources);
     free(jvm);
 }
 
@@ -236,6 +246,7 @@ const struct runtime jvm_runtime = {
     .tag = JVM_TAG,
     .open = open_state,
     .close = close_state,
+    .see_object = see_object,
     .learn = learn,
     .push_frames = push_frames,
 };

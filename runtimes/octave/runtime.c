@@ -26,6 +26,7 @@ static const char *const dispatch_functions[] = {
 
 struct octave {
     struct writer *writer;
+    struct keeper *keeper;
     struct table by_id; /* 1 + an index into `functions` */
     ARRAY(struct frame) functions;
 };
@@ -98,7 +99,8 @@ static void learn(void *state, uint32_t process, struct cursor *body) {
     struct octave_function_record record;
     cursor_read(body, &record, sizeof record);
     const char *full_name = cursor_string(body), *file = cursor_string(body);
-    struct function function = {.file = writer_file(octave->writer, file), .layer = LAYER_OCTAVE};
+    struct function function = {.file = keeper_file(octave->keeper, file, NULL),
+                                .layer = LAYER_OCTAVE};
     CLEANUP(cleanup_free) char *name = short_name(full_name, file, &function.line);
     function.name = name;
     function.signature = strchr(full_name, '>') || *full_name == '@' ? full_name : NULL;
@@ -141,9 +143,10 @@ static void push_frames(void *state, uint32_t process, uint64_t value, uint64_t 
     stack_push(stack, frame);
 }
 
-static void *open_state(struct writer *writer) {
+static void *open_state(struct writer *writer, struct keeper *keeper) {
     struct octave *octave = memory_zeroed(1, sizeof *octave);
     octave->writer = writer;
+    octave->keeper = keeper;
     return octave;
 }
 
