@@ -33,14 +33,20 @@ static const struct r_debug_extended *next_namespace(const struct r_debug_extend
     return namespace->base.r_version >= 2 ? namespace->r_next : NULL;
 }
 
+static bool has_elf_header(struct peek *peek, uintptr_t page) {
+    return peek_readable(peek, page, SELFMAG) && memcmp((void *)page, ELFMAG, SELFMAG) == 0;
+}
+
 static struct image image_of(const struct link_map *map) {
     if (map == loader->base.r_map)
         return (struct image){map->l_addr, (const void *)getauxval(AT_PHDR), getauxval(AT_PHNUM)};
     /* The header is at the bias, unless the library was linked for an address of its own. */
     struct peek peek = {0};
-    for (uintptr_t page = map->l_addr, next = (uintptr_t)map->l_ld & -PAGE_BYTES;
-         next > map->l_addr; page = next, next -= PAGE_BYTES)
-        if (peek_readable(&peek, page, SELFMAG) && memcmp((void *)page, ELFMAG, SELFMAG) == 0)
+    if (has_elf_header(&peek, map->l_addr))
+        return image_at((void *)map->l_addr);
+    for (uintptr_t page = (uintptr_t)map->l_ld & -PAGE_BYTES; peek_readable(&peek, page, 1);
+         page -= PAGE_BYTES)
+        if (has_elf_header(&peek, page))
             return image_at((void *)page);
     return (struct image){0};
 }

@@ -4,12 +4,6 @@
 #include "runtimes/jvm/agent/safe/frames.h"
 #include "runtimes/jvm/records.h"
 
-/* How much of the frame an interrupted prologue has built. */
-struct prologue {
-    uintptr_t frame_bytes; /* with the return address */
-    bool changed_rbp;      /* after saving it below the return address */
-};
-
 static bool is_before_body(const struct jvm_blob *blob, uintptr_t pc, uintptr_t *entry) {
     enum { OSR_PROLOGUE_BYTES = 24, UNKNOWN_OFFSET = 0xffff };
     *entry = jvm_get(blob->address, jvm.osr_entry);
@@ -18,28 +12,6 @@ static bool is_before_body(const struct jvm_blob *blob, uintptr_t pc, uintptr_t 
     *entry = jvm_blob_verified_entry(blob);
     uint64_t complete = jvm_get(blob->address, jvm.frame_complete);
     return pc <= *entry || (complete < UNKNOWN_OFFSET && pc < blob->code + complete);
-}
-
-static struct prologue follow_prologue(struct peek *peek, uintptr_t entry, uintptr_t pc) {
-    struct prologue built = {.frame_bytes = 8};
-    struct instruction code;
-    for (uintptr_t at = entry; at < pc && instruction_decode(peek, at, &code); at += code.length) {
-        bool subtracts =
-            (code.opcode == 0x81 || code.opcode == 0x83) && instruction_group(&code) == 5;
-        if (instruction_is_push(&code) && code.rm == RBP)
-            built.frame_bytes += 8;
-        else if (subtracts && code.rm == RSP)
-            built.frame_bytes += code.immediate;
-        built.changed_rbp |= instruction_moves_into(&code, RBP) == RSP;
-    }
-    return built;
-}
-
-static bool try_partial_frame(struct walk *walk, uintptr_t frame_bytes, bool rbp_is_saved) {
-    uintptr_t top = walk->at.registers.value[RSP] + frame_bytes;
-    return jvm_try_caller(walk, peek_word(&walk->peek, top - 8), top,
-                          rbp_is_saved ? peek_word(&walk->peek, top - 16)
-                                       : position_register(&walk->at, RBP));
 }
 
 /* After `pop rbp` comes a safepoint poll and `ret`, or a jump to rethrow an exception. */
@@ -52,18 +24,18 @@ static bool is_after_epilogue(struct peek *peek, uintptr_t pc) {
 static bool step_interrupted(struct walk *walk, const struct jvm_blob *blob) {
     enum { EPILOGUE_LENGTH = 6, SCAN_BUDGET = 256 };
     if (jvm_try_scan(walk, EPILOGUE_LENGTH) ||
-        (is_after_epilogue(&walk->peek, walk->at.registers.pc) &&
-         try_partial_frame(walk, 8, false)))
+        (is_after_epilogue(&walk->peek, walk->at.registers.pc) && jvm_try_frame(walk, 8, false)))
         return true;
-    if (blob->frame_bytes && try_partial_frame(walk, blob->frame_bytes, true))
+    if (jvm_try_frame(walk, blob->frame_bytes, true) || jvm_try_scan(walk, SCAN_BUDGET))
         return true;
-    /* An intrinsic may have pushed registers; and out-of-line stubs run after the frame is gone. */
-    return jvm_try_scan(walk, SCAN_BUDGET) || try_partial_frame(walk, 8, false) ||
-           try_partial_frame(walk, 16, true);
+    /* C1 pushes two words for a subtype check; and out-of-line code runs after the frame is gone.
+     */
+    return jvm_try_frame(walk, blob->frame_bytes + 8, true) ||
+           jvm_try_frame(walk, blob->frame_bytes + 16, true) || jvm_try_frame(walk, 8, false);
 }
 
 bool jvm_step_compiled(struct walk *walk, const struct jvm_blob *blob) {
-    uintptr_t address = position_address(&walk->at), pc = walk->at.registers.pc, entry;
+    uintptr_t address = position_address(&walk->at), pc = walk->at.registers.pc, entry = 0;
     bool in_prologue = walk->at.interrupted && is_before_body(blob, pc, &entry);
     /* A frame that awaits deoptimisation returns to a handler, and keeps its true place inside. */
     if (!walk->at.interrupted && jvm_blob_has_deopt_handler_at(blob, pc)) {
@@ -76,11 +48,8 @@ bool jvm_step_compiled(struct walk *walk, const struct jvm_blob *blob) {
     jvm_describe_code(walk, blob, address, in_prologue);
     walk_add(walk, JVM_TAG, address, JVM_GENERATED_CODE);
 
-    if (in_prologue) {
-        struct prologue built = follow_prologue(&walk->peek, entry, pc);
-        return try_partial_frame(walk, built.frame_bytes, built.changed_rbp) ||
-               step_interrupted(walk, blob);
-    }
+    if (in_prologue && jvm_try_from_entry(walk, entry))
+        return true;
     if (!walk->at.interrupted && jvm_follow_sized_frame(walk, blob->frame_bytes))
         return true;
     return step_interrupted(walk, blob);

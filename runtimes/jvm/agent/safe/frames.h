@@ -23,6 +23,12 @@ bool jvm_try_caller(struct walk *walk, uintptr_t pc, uintptr_t stack_pointer,
 /* The same for the caller that a scan of the code ahead arrives at. */
 bool jvm_try_scan(struct walk *walk, int budget);
 
+/* The same for a frame of this size, return address included, which has rbp below that or not. */
+bool jvm_try_frame(struct walk *walk, uintptr_t frame_bytes, bool has_rbp);
+
+/* The same for the frame that the code has built since `entry`, if it ran straight through. */
+bool jvm_try_from_entry(struct walk *walk, uintptr_t entry);
+
 /* Steps over a frame of known size that ends with a saved rbp and the return address. */
 bool jvm_follow_sized_frame(struct walk *walk, uintptr_t frame_bytes);
 

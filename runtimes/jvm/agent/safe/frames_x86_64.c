@@ -25,8 +25,21 @@ static bool is_caller(struct walk *walk, uintptr_t pc, uintptr_t stack_pointer,
            jvm_in_code_cache(peek_word(peek, stack_pointer + blob.frame_bytes - 8));
 }
 
+/* The few arguments that compiled code pushes are popped right after the call. */
+static uintptr_t pushed_argument_bytes(struct peek *peek, uintptr_t pc) {
+    uintptr_t bytes = 0;
+    struct instruction code;
+    for (; instruction_decode(peek, pc, &code) && instruction_is_pop(&code) && code.rm != RBP;
+         pc += code.length)
+        bytes += 8;
+    return bytes;
+}
+
 bool jvm_try_caller(struct walk *walk, uintptr_t pc, uintptr_t stack_pointer,
                     uintptr_t frame_pointer) {
+    struct jvm_blob blob;
+    if (jvm_in_code_cache(pc) && jvm_find_blob(pc, &blob) && blob.is_method)
+        stack_pointer += pushed_argument_bytes(&walk->peek, pc);
     if (stack_pointer < walk->at.registers.value[RSP] ||
         !is_caller(walk, pc, stack_pointer, frame_pointer))
         return false;
@@ -69,7 +82,8 @@ bool jvm_follow_sized_frame(struct walk *walk, uintptr_t frame_bytes) {
 }
 
 /* Dispatch stubs and adapters have no frame. While an adapter makes room for arguments, the return
- * address is in rax, and a compiled caller's stack pointer is in r13. */
+ * address is in rax, and a compiled caller's stack pointer is in r13. An exception on its way to a
+ * handler has the address in rdx. */
 static bool try_frameless(struct walk *walk) {
     enum { ARGUMENT_BYTES_LIMIT = 2048 + 32 };
     uintptr_t sp = walk->at.registers.value[RSP], fp = position_register(&walk->at, RBP);
@@ -77,13 +91,33 @@ static bool try_frameless(struct walk *walk) {
     uintptr_t saved_sp = position_register(&walk->at, R13);
     return (saved_sp - sp < ARGUMENT_BYTES_LIMIT && jvm_try_caller(walk, in_rax, saved_sp, fp)) ||
            jvm_try_caller(walk, on_top, sp + 8, fp) || jvm_try_caller(walk, in_rax, sp, fp) ||
-           (saved_sp - sp < ARGUMENT_BYTES_LIMIT && jvm_try_caller(walk, on_top, saved_sp, fp));
+           (saved_sp - sp < ARGUMENT_BYTES_LIMIT && jvm_try_caller(walk, on_top, saved_sp, fp)) ||
+           jvm_try_caller(walk, position_register(&walk->at, RDX), sp, fp);
 }
 
-static bool try_sized_frame(struct walk *walk, uintptr_t frame_bytes) {
+bool jvm_try_frame(struct walk *walk, uintptr_t frame_bytes, bool has_rbp) {
     uintptr_t top = walk->at.registers.value[RSP] + frame_bytes;
     return frame_bytes && jvm_try_caller(walk, peek_word(&walk->peek, top - 8), top,
-                                         peek_word(&walk->peek, top - 16));
+                                         has_rbp ? peek_word(&walk->peek, top - 16)
+                                                 : position_register(&walk->at, RBP));
+}
+
+bool jvm_try_from_entry(struct walk *walk, uintptr_t entry) {
+    enum { REACH = 512 };
+    uintptr_t pc = walk->at.registers.pc, frame_bytes = 8;
+    bool changed_rbp = false;
+    struct instruction code;
+    for (; entry < pc && pc - entry < REACH && instruction_decode(&walk->peek, entry, &code);
+         entry += code.length) {
+        bool adjusts = (code.opcode == 0x81 || code.opcode == 0x83) && code.rm == RSP;
+        frame_bytes += 8 * (instruction_is_push(&code) - instruction_is_pop(&code));
+        if (adjusts && instruction_group(&code) == 5)
+            frame_bytes += code.immediate;
+        if (adjusts && instruction_group(&code) == 0)
+            frame_bytes -= code.immediate;
+        changed_rbp |= instruction_moves_into(&code, RBP) == RSP;
+    }
+    return entry >= pc && jvm_try_frame(walk, frame_bytes, changed_rbp);
 }
 
 bool jvm_step_stub(struct walk *walk, const struct jvm_blob *blob) {
@@ -96,7 +130,8 @@ bool jvm_step_stub(struct walk *walk, const struct jvm_blob *blob) {
         return try_frame_pointer(walk);
     if (!walk->at.interrupted && jvm_follow_sized_frame(walk, blob->frame_bytes))
         return true;
-    return jvm_try_scan(walk, SCAN_BUDGET) || try_sized_frame(walk, blob->frame_bytes) ||
+    return jvm_try_scan(walk, SCAN_BUDGET) || jvm_try_from_entry(walk, blob->code) ||
+           jvm_try_frame(walk, blob->frame_bytes, true) ||
            (walk->at.interrupted && try_frameless(walk)) || try_frame_pointer(walk);
 }
 
