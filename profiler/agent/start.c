@@ -42,12 +42,16 @@ static void find_vdso_clock(void) {
     }
 }
 
-/* makecontext's functions return to code that no unwind table marks as a root. */
-static void find_context_root(void) {
+static void find_roots(void) {
+    const ElfW(Ehdr) *loader = (const void *)_r_debug.r_ldbase;
     uintptr_t stack[32];
     ucontext_t context = {.uc_stack = {.ss_sp = stack, .ss_size = sizeof stack}};
-    makecontext(&context, find_context_root, 0);
-    walk_set_context_root(*(uintptr_t *)context.uc_mcontext.gregs[REG_RSP]);
+    makecontext(&context, find_roots, 0);
+    walk_roots = (struct walk_roots){
+        .program_entry = getauxval(AT_ENTRY),
+        .loader_entry = _r_debug.r_ldbase + loader->e_entry,
+        .context_return = *(uintptr_t *)context.uc_mcontext.gregs[REG_RSP],
+    };
 }
 
 static void announce(char **arguments) {
@@ -61,8 +65,7 @@ static void announce(char **arguments) {
 
 /* No clock ran from the exec until now, so that time is one sample at the loader's entry point. */
 static void bill_loading(uint64_t cpu_ns) {
-    const ElfW(Ehdr) *loader = (const void *)_r_debug.r_ldbase;
-    const uint64_t entry = _r_debug.r_ldbase + loader->e_entry;
+    const uint64_t entry = walk_roots.loader_entry;
     const struct record_sample sample = {
         .weight_ns = cpu_ns - session.ticket.cpu_ns, .end = WALK_ROOT, .leaf = LEAF_LOADING};
     if (cpu_ns > session.ticket.cpu_ns)
@@ -92,7 +95,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     } else {
         if (!unwinder_load())
             session_note("has incomplete stacks: it could not load " LIBUNWIND_PATH);
-        find_context_root();
+        find_roots();
         signals_start();
         threads_start();
         bill_loading(cpu_ns);

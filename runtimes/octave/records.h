@@ -12,4 +12,7 @@ enum octave_frame { OCTAVE_FUNCTION, OCTAVE_STATEMENT };
  * of those, so it means the same in every process, whatever becomes of the function's address. */
 struct octave_function_record {
     uint64_t id;
+    uint64_t anonymous_line; /* or 0 */
 };
+
+#define OCTAVE_ANONYMOUS "anonymous@"

@@ -72,17 +72,11 @@ static void name_native(const struct code_place *place, const char *object_path,
 
 /* Octave's profiler says `name`, `parent>subfunction`, `@class/method`, `@constructor`, or
  * `anonymous@file:line:column`. A script may have a path for a name, or none. */
-static char *short_name(const char *name, const char *file, uint32_t *line) {
-    const char *at = strchr(name, '@'), *last = strrchr(name, '>');
-    if (strncmp(name, "anonymous@", 10) == 0 || strncmp(name, "inline@", 7) == 0) {
-        int number = 0;
-        if (strncmp(at + 1, file, strlen(file)) == 0 && at[1 + strlen(file)] == ':')
-            number = (int)strtol(at + 2 + strlen(file), NULL, 10);
-        *line = number > 0 ? (uint32_t)number : 0;
-        return *file && *line ? memory_format("anonymous@%s:%u", basename(file), *line)
-                              : memory_string("anonymous");
-    }
-    if (at == name) {
+static char *short_name(const char *name, const char *file, uint32_t line) {
+    if (strncmp(name, OCTAVE_ANONYMOUS, strlen(OCTAVE_ANONYMOUS)) == 0)
+        return *file && line ? memory_format("anonymous@%s:%u", basename(file), line)
+                             : memory_string("anonymous");
+    if (*name == '@') {
         char *method = memory_string(name + 1), *slash = strchr(method, '/');
         if (slash)
             *slash = '.';
@@ -90,6 +84,7 @@ static char *short_name(const char *name, const char *file, uint32_t *line) {
     }
     if (!*name || strchr(name, '/') || fnmatch("*.m", name, 0) == 0)
         return *file ? stem_of(file) : memory_string("[script]");
+    const char *last = strrchr(name, '>');
     return memory_string(last ? last + 1 : name);
 }
 
@@ -100,8 +95,9 @@ static void learn(void *state, uint32_t process, struct cursor *body) {
     cursor_read(body, &record, sizeof record);
     const char *full_name = cursor_string(body), *file = cursor_string(body);
     struct function function = {.file = keeper_file(octave->keeper, file, NULL),
+                                .line = (uint32_t)record.anonymous_line,
                                 .layer = LAYER_OCTAVE};
-    CLEANUP(cleanup_free) char *name = short_name(full_name, file, &function.line);
+    CLEANUP(cleanup_free) char *name = short_name(full_name, file, function.line);
     function.name = name;
     function.signature = strchr(full_name, '>') || *full_name == '@' ? full_name : NULL;
     array_push(&octave->functions,

@@ -26,8 +26,11 @@ enum { WALK_WORD_LIMIT = 2 * SAMPLE_FRAME_LIMIT };
 /* Adds frames from `at` on, and says how it ended. */
 enum walk_end walk_stack(struct walk *walk);
 
-/* Makes a return address count as a root. For those that the tables don't mark. */
-void walk_set_context_root(uintptr_t return_address);
+/* The roots that unwind tables may fail to mark. Set before any sample. */
+extern struct walk_roots {
+    uintptr_t program_entry, loader_entry;
+    uintptr_t context_return; /* to which makecontext's functions return */
+} walk_roots;
 
 /* For runtimes. Each step adds at most one frame. */
 

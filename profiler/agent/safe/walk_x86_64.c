@@ -9,11 +9,7 @@
  * afresh each time. */
 enum { OBJECT_SCAN_BUDGET = 8192, JIT_SCAN_BUDGET = 256 };
 
-static uintptr_t context_root;
-
-void walk_set_context_root(uintptr_t return_address) {
-    context_root = return_address;
-}
+struct walk_roots walk_roots;
 
 __attribute__((always_inline)) static inline bool follow_rule(struct position *at,
                                                               struct peek *peek, struct rule rule) {
@@ -62,7 +58,7 @@ static bool follow_signal_frame(struct walk *walk) {
 
 /* Whether a step that no table vouches for has arrived at a true caller. */
 static bool is_return_address(struct walk *walk, uintptr_t pc) {
-    if (instruction_follows_call(&walk->peek, pc) || (pc && pc == context_root))
+    if (instruction_follows_call(&walk->peek, pc) || (pc && pc == walk_roots.context_return))
         return true;
     const uint64_t sigreturn = 0x0f0000000fc0c748; /* mov rax, 15; syscall */
     return peek_word(&walk->peek, pc) == sigreturn;
@@ -121,6 +117,12 @@ static enum walk_end step_object_code(struct walk *walk, uintptr_t address, stru
     }
 }
 
+static bool is_entry_code(uintptr_t address) {
+    enum { ENTRY_CODE_BYTES = 64 };
+    return address - walk_roots.program_entry < ENTRY_CODE_BYTES ||
+           address - walk_roots.loader_entry < ENTRY_CODE_BYTES;
+}
+
 /* A runtime's frames are never cached, so the common path pays nothing for runtimes. */
 static enum walk_end step_uncached(struct walk *walk, uintptr_t address) {
     uintptr_t pc = walk->at.registers.pc;
@@ -128,7 +130,7 @@ static enum walk_end step_uncached(struct walk *walk, uintptr_t address) {
         return WALK_ROOT;
     if (pc >> FRAME_TAG_SHIFT)
         return WALK_BAD_STACK;
-    if (!walk->at.interrupted && pc == context_root) {
+    if (!walk->at.interrupted && pc == walk_roots.context_return) {
         *walk->next++ = pc;
         return WALK_ROOT;
     }
@@ -141,6 +143,8 @@ static enum walk_end step_uncached(struct walk *walk, uintptr_t address) {
     if (_dl_find_object((void *)address, &object) != 0)
         return step_jit_code(walk);
     struct rule rule = tables_rule(&object, address);
+    if (rule.kind == RULE_UNKNOWN && is_entry_code(address))
+        rule.kind = RULE_ROOT;
     if (rule.kind == RULE_UNKNOWN)
         rule = code_scan(&walk->peek, pc, OBJECT_SCAN_BUDGET);
     rule_cache_add(address, rule);

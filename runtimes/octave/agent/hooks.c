@@ -20,6 +20,8 @@ typedef void string_accessor(struct string *result, const void *self);
 static struct {
     string_accessor *function_name, *script_name, *file_name;
     int (*statement_line)(const void *self);
+    const void *(*body_expression)(const void *self);
+    int (*expression_line)(const void *self);
     void (*destroy_code)(void *self);
     void (*destroy_string)(struct string *self);
 } octave;
@@ -44,8 +46,19 @@ static struct known_code *known_code(const void *code) {
     return &known_codes[memo_mix(0, (uintptr_t)code) % LENGTH(known_codes)];
 }
 
-static bool send_function(uint64_t id, const struct string *name, const struct string *file) {
-    struct octave_function_record record = {id};
+/* An anonymous function is one expression, so no statement will give its line. */
+static uint64_t anonymous_line(const void *function, const struct string *name) {
+    bool is_anonymous = strncmp(name->text, OCTAVE_ANONYMOUS, strlen(OCTAVE_ANONYMOUS)) == 0;
+    const void *body = is_anonymous && octave.body_expression && octave.expression_line
+                           ? octave.body_expression(function)
+                           : NULL;
+    int line = body ? octave.expression_line(body) : 0;
+    return line > 0 ? line : 0;
+}
+
+static bool send_function(struct octave_function_record record, const struct string *name,
+                          const struct string *file) {
+    uint64_t id = record.id;
     const struct iovec parts[] = {{&record, sizeof record},
                                   {(void *)name->text, name->length + 1},
                                   {(void *)file->text, file->length + 1}};
@@ -63,8 +76,10 @@ static uint64_t describe(const void *code, string_accessor *get_name) {
     struct string name, file;
     get_name(&name, code);
     octave.file_name(&file, code);
-    uint64_t id = memo_mix_bytes(memo_mix_bytes(0, name.text, name.length), file.text, file.length);
-    if (send_function(id, &name, &file))
+    uint64_t line = anonymous_line(code, &name);
+    uint64_t id =
+        memo_mix_bytes(memo_mix_bytes(line, name.text, name.length), file.text, file.length);
+    if (send_function((struct octave_function_record){id, line}, &name, &file))
         *known = (struct known_code){code, id};
     octave.destroy_string(&name);
     octave.destroy_string(&file);
@@ -100,6 +115,9 @@ static bool hook(const struct image *library) {
     octave.file_name =
         image_symbol(library, "_ZNK16octave_user_code13fcn_file_nameB5cxx11Ev", NULL);
     octave.statement_line = image_symbol(library, "_ZNK6octave14tree_statement4lineEv", NULL);
+    octave.body_expression =
+        image_symbol(library, "_ZN20octave_user_function12special_exprEv", NULL);
+    octave.expression_line = image_symbol(library, "_ZNK6octave4tree4lineEv", NULL);
     octave_returns =
         (struct octave_returns){octave_return_call, octave_return_script, octave_return_statement};
 
