@@ -61,6 +61,7 @@ static void start_sampling(struct thread *thread) {
 static void enter(struct thread *thread) {
     uint64_t mask = signals_block_all();
     current_thread = thread;
+    thread->stack_reached = thread->stack_top;
     signal_view_mask = thread->first_mask;
     if (mask & SAMPLE_SIGNAL_BIT)
         mask = signal_view_adopt(mask);

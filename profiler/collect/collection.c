@@ -51,6 +51,21 @@ static void add_object(struct collection *collection, struct live_process *proce
                       (struct mapping){record.start, record.end, record.bias, object});
 }
 
+static void add_jit_files(struct processes *processes, struct live_process *process,
+                          const struct drained_record *record) {
+    jit_code_add_files(processes_jit_code(processes, process), record->file, record->jit.jitdump);
+    for (size_t i = 0; i < record->jit.aliases.count; i++) {
+        const struct code_alias *alias = &record->jit.aliases.items[i];
+        const struct mapping *original = address_space_find(&process->space, alias->original);
+        if (original && !address_space_find(&process->space, alias->start))
+            address_space_map(&process->space,
+                              (struct mapping){alias->start, alias->end,
+                                               original->bias + alias->start - alias->original,
+                                               original->object});
+    }
+    free(record->jit.aliases.items);
+}
+
 static void add_note(struct collection *collection, const struct live_process *process,
                      const char *sentence) {
     CLEANUP(cleanup_free) char *note = memory_format("%s %s.", process->facts.name, sentence);
@@ -88,15 +103,14 @@ static void add_to_process(struct collection *collection, struct live_process *p
         name_thread(processes, process, header->tid, body);
         break;
     case RECORD_LOADED:
-        add_object(collection, process, body, record->files[0]);
+        add_object(collection, process, body, record->file);
         break;
     case RECORD_UNLOADED:
         cursor_read(body, &unloaded, sizeof unloaded);
         address_space_unmap(&process->space, unloaded.start, unloaded.end);
         break;
     case RECORD_JIT_RUNNING:
-        jit_code_add_files(processes_jit_code(processes, process), record->files[0],
-                           record->files[1]);
+        add_jit_files(processes, process, record);
         break;
     case RECORD_NOTE:
         add_note(collection, process, cursor_string(body));
@@ -123,8 +137,9 @@ void collection_add(struct collection *collection, const struct drained_record *
         collection->ring->lost_samples++; /* with the record of its process's start */
         collection->ring->lost_ns += sample.weight_ns;
     } else {
-        cleanup_close(&record->files[0]);
-        cleanup_close(&record->files[1]);
+        cleanup_close(&record->file);
+        cleanup_close(&record->jit.jitdump);
+        free(record->jit.aliases.items);
     }
 }
 

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/table.h"
-#include "collect/program_files.h"
 #include "wire/system_x86_64.h"
 
 #include <errno.h>
@@ -33,12 +32,12 @@ static void open_files(struct drain *drain, struct drained_record *record) {
     if (record->header.kind == RECORD_LOADED && cursor_read(&body, &object, sizeof object)) {
         uint64_t *opened = table_insert(&drain->opened, &object.identity, sizeof object.identity);
         if (!*opened)
-            record->files[0] =
+            record->file =
                 program_files_open_object(record->header.tid, &object, cursor_string(&body));
-        *opened |= record->files[0] >= 0;
+        *opened |= record->file >= 0;
     } else if (record->header.kind == RECORD_JIT_RUNNING && cursor_read(&body, &jit, sizeof jit)) {
-        record->files[0] = program_files_open_perf_map(jit.pid);
-        record->files[1] = program_files_open_jitdump(jit.pid);
+        record->file = program_files_open_perf_map(jit.pid);
+        record->jit = program_files_read_mappings(jit.pid);
     }
 }
 

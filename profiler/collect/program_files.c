@@ -99,17 +99,46 @@ int program_files_open_perf_map(uint32_t pid) {
     return descriptor;
 }
 
-int program_files_open_jitdump(uint32_t pid) {
+struct file_mapping {
+    unsigned long start, end, offset, inode;
+    unsigned major, minor;
+};
+
+static bool holds(const struct file_mapping *whole, const struct file_mapping *part) {
+    return whole != part && whole->inode == part->inode && whole->major == part->major &&
+           whole->minor == part->minor && whole->offset <= part->offset &&
+           part->offset + (part->end - part->start) <= whole->offset + (whole->end - whole->start);
+}
+
+static void find_aliases(const struct file_mapping *code, size_t count,
+                         struct jit_mappings *found) {
+    for (const struct file_mapping *part = code; part < code + count; part++)
+        for (const struct file_mapping *whole = code; whole < code + count; whole++)
+            if (holds(whole, part))
+                array_push(&found->aliases,
+                           (struct code_alias){part->start, part->end,
+                                               whole->start + part->offset - whole->offset});
+}
+
+struct jit_mappings program_files_read_mappings(uint32_t pid) {
+    struct jit_mappings found = {.jitdump = -1};
     CLEANUP(cleanup_free) char *maps_path = memory_format("/proc/%u/maps", pid);
-    CLEANUP(cleanup_free) char *name = memory_format("/jit-%u.dump\n", pid);
+    CLEANUP(cleanup_free) char *dump_name = memory_format("/jit-%u.dump\n", pid);
     CLEANUP(cleanup_fclose) FILE *maps = fopen(maps_path, "re");
     CLEANUP(cleanup_free) char *line = NULL;
+    CLEANUP(array_free) ARRAY(struct file_mapping) code = {0};
     size_t capacity = 0;
     for (ssize_t length; maps && (length = getline(&line, &capacity, maps)) > 0;) {
-        if (!strstr(line, name))
-            continue;
-        line[length - 1] = '\0';
-        return open_regular(strchr(line, '/'), 0, &(struct stat){0});
+        struct file_mapping mapping;
+        if (strstr(line, dump_name) && found.jitdump < 0) {
+            line[length - 1] = '\0';
+            found.jitdump = open_regular(strchr(line, '/'), 0, &(struct stat){0});
+        } else if (sscanf(line, "%lx-%lx %*2cx%*c %lx %x:%x %lu", &mapping.start, &mapping.end,
+                          &mapping.offset, &mapping.major, &mapping.minor, &mapping.inode) == 6 &&
+                   mapping.inode) {
+            array_push(&code, mapping);
+        }
     }
-    return -1;
+    find_aliases(code.items, code.count, &found);
+    return found;
 }

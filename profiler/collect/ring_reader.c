@@ -19,7 +19,8 @@ static void read_lane(struct ring *ring, int index, uint64_t limit, struct drain
     if (tail == head)
         return;
     while (tail != head) {
-        struct drained_record record = {.body_offset = batch->bytes.count, .files = {-1, -1}};
+        struct drained_record record = {
+            .body_offset = batch->bytes.count, .file = -1, .jit.jitdump = -1};
         get(ring->bytes[index], tail, &record.header, sizeof record.header);
         uint64_t size = record.header.size;
         if (head - tail > RING_LANE_BYTES || size < sizeof record.header ||

@@ -4,12 +4,15 @@
 
 #include "base/array.h"
 #include "base/cursor.h"
+#include "collect/program_files.h"
 #include "wire/ring.h"
 
 struct drained_record {
     struct record header;
     size_t body_offset; /* in its batch's bytes */
-    int files[2];       /* descriptors opened for it, which its reader takes, or negative */
+    /* Found out for it by the drain, and taken by its reader. */
+    int file; /* the object or the perf map, or -1 */
+    struct jit_mappings jit;
 };
 
 struct drain_batch {

@@ -2,8 +2,7 @@
  * stub: follows the instructions to a return, and sees where its address comes from. */
 #pragma once
 
-#include "agent/safe/peek.h"
-#include "agent/safe/rule.h"
+#include "agent/safe/walk.h"
 
-/* RULE_INFERRED, or RULE_UNKNOWN if no return is found within `budget` instructions of `pc`. */
-struct rule code_scan(struct peek *peek, uintptr_t pc, int budget);
+/* RULE_INFERRED, or RULE_UNKNOWN if no return is found within `budget` instructions. */
+struct rule code_scan(struct peek *peek, const struct position *from, int budget);

@@ -21,7 +21,8 @@ struct path {
     struct {
         struct value address, value;
     } stores[12];
-    uint8_t store_count, next_base;
+    struct value calls[4]; /* the first different stack pointers at which it made a call */
+    uint8_t store_count, call_count, next_base;
 };
 
 enum outcome { GOES_ON, DEAD_END, RETURNS };
@@ -160,7 +161,20 @@ static void move_data(struct path *path, const struct instruction *code) {
         assign(path, clobbered_by(code), unknown);
 }
 
+static void note_call(struct path *path) {
+    for (int i = 0; i < path->call_count; i++)
+        if (same(path->calls[i], path->registers[RSP]))
+            return;
+    if (path->call_count < LENGTH(path->calls))
+        path->calls[path->call_count++] = path->registers[RSP];
+}
+
+/* A call that never returns is followed by the next function, whose return address would seem to be
+ * at the stack pointer of that call. A true one can't be, as the stack is aligned for calls. */
 static enum outcome returns_to(struct scan *scan, struct value address) {
+    for (int i = 0; i < scan->path.call_count; i++)
+        if (same(scan->path.calls[i], (struct value){SUM, address.base, address.offset}))
+            return DEAD_END;
     scan->return_address = address;
     return address.form == POPPED ? RETURNS : DEAD_END;
 }
@@ -204,6 +218,7 @@ static enum outcome execute(struct scan *scan, const struct instruction *code) {
     if (instruction_is_branch(code)) {
         branch(scan, code->immediate);
     } else if (instruction_is_call(code)) {
+        note_call(path);
         for (int i = 0; i < REGISTERS; i++)
             if (i != RSP && !(CALLEE_SAVED >> i & 1))
                 path->registers[i].form = UNKNOWN;
@@ -218,7 +233,11 @@ static enum outcome execute(struct scan *scan, const struct instruction *code) {
     return GOES_ON;
 }
 
-static struct rule rule_at_return(const struct scan *scan) {
+static struct rule rule_at_return(struct scan *scan) {
+    /* A function that reloads rbp through itself has a frame, however it moves rsp back. */
+    struct value rbp = scan->path.registers[RBP];
+    if (rbp.form >= LOADED && rbp.base == RBP && rbp.offset == 0)
+        scan->return_address = (struct value){POPPED, RBP, 8};
     int64_t cfa = scan->return_address.offset + 8;
     if (cfa <= -RULE_OFFSET_LIMIT || cfa >= RULE_OFFSET_LIMIT)
         return (struct rule){.kind = RULE_UNKNOWN};
@@ -233,13 +252,15 @@ static struct rule rule_at_return(const struct scan *scan) {
     return rule;
 }
 
-struct rule code_scan(struct peek *peek, uintptr_t pc, int budget) {
+struct rule code_scan(struct peek *peek, const struct position *from, int budget) {
     struct scan scan;
-    scan.path = (struct path){.pc = pc};
+    scan.path = (struct path){.pc = from->registers.pc};
     scan.untried_count = 0;
     memset(scan.visited, 0, sizeof scan.visited);
     for (int i = 0; i < REGISTERS; i++)
         scan.path.registers[i] = (struct value){SUM, (uint8_t)i, 0};
+    if (!from->interrupted)
+        note_call(&scan.path);
 
     while (budget--) {
         struct instruction code;

@@ -40,8 +40,8 @@ static inline void rule_lose(struct rule *rule, int index) {
     rule->slots |= RULE_SLOT_LOST << index * RULE_SLOT_BITS;
 }
 
-/* All threads share the cache without a lock: an entry holds its rule, and its address XOR that
- * rule, so an entry that is torn by two writers matches no address. */
+/* All threads share the cache without a lock: an entry holds its rule, and its address sealed with
+ * that rule, so an entry that is torn by two writers matches no address. */
 struct rule_entry {
     _Atomic uint64_t check, bits;
 };
@@ -55,6 +55,11 @@ union rule_bits {
     uint64_t bits;
 };
 
+/* Applied twice, it gives the address back. */
+static inline uint64_t rule_seal(uint64_t address, uint64_t bits) {
+    return address ^ bits * UINT64_C(0x9e3779b97f4a7c15);
+}
+
 /* Nearby code shares pages of the cache, which spares the TLB. */
 static inline struct rule_entry *rule_cache_set(uintptr_t address) {
     return rule_cache[(address >> 4 ^ address >> 17) % RULE_CACHE_SETS];
@@ -64,7 +69,7 @@ static inline struct rule rule_cache_find(uintptr_t address) {
     struct rule_entry *set = rule_cache_set(address);
     for (int way = 0; way < RULE_CACHE_WAYS; way++) {
         uint64_t bits = atomic_load_explicit(&set[way].bits, memory_order_relaxed);
-        if ((atomic_load_explicit(&set[way].check, memory_order_relaxed) ^ bits) == address)
+        if (rule_seal(atomic_load_explicit(&set[way].check, memory_order_relaxed), bits) == address)
             return (union rule_bits){.bits = bits}.rule;
     }
     return (struct rule){.kind = RULE_ABSENT};

@@ -51,13 +51,15 @@ static void begin_walk(struct walk *walk, struct thread *thread, const ucontext_
     *walk = (struct walk){.frames = thread->frames, .next = thread->frames};
     registers_from_context(&walk->at.registers, &context->uc_mcontext);
     walk->at.interrupted = true;
-    /* Elsewhere, as on a fiber's stack, each page is probed. */
-    uintptr_t stack_pointer = walk->at.registers.value[RSP];
-    if (thread->stack_top - stack_pointer < thread->stack_size &&
-        peek_probe(&walk->peek, stack_pointer, 1)) { /* it may have just entered a guard page */
-        walk->peek.known_low = stack_pointer;
-        walk->peek.known_high = thread->stack_top;
-    }
+    /* Anywhere but on the thread's own stack, as on a fiber's, each page is probed. There, only a
+     * new low is: the stack pointer may have just entered a guard page. */
+    uintptr_t page = walk->at.registers.value[RSP] & -PAGE_BYTES;
+    if (thread->stack_top - page >= thread->stack_size)
+        return;
+    if (page < thread->stack_reached && peek_probe(&walk->peek, page, 1))
+        thread->stack_reached = page;
+    walk->peek.known_low = page > thread->stack_reached ? page : thread->stack_reached;
+    walk->peek.known_high = thread->stack_top;
 }
 
 static void take_sample(struct thread *thread, struct clock_reading reading, void *context) {

@@ -21,7 +21,7 @@ struct libunwind {
 void tables_start(const struct libunwind *library);
 
 /* The rule at `address`, which lies in `object`. RULE_UNKNOWN if no table covers it. */
-struct rule tables_rule(const struct dl_find_object *object, uintptr_t address);
+struct rule tables_rule(const struct dl_find_object *object, uintptr_t address, struct peek *peek);
 
 /* Turns `registers` into the caller's, for a RULE_INTRICATE address. */
 bool tables_step(const struct dl_find_object *object, uintptr_t address, struct peek *peek,

@@ -30,7 +30,7 @@ static unsigned term_of(uint64_t value) {
 struct step {
     const struct dl_find_object *object;
     struct registers before;
-    struct peek *peek; /* NULL if the registers are symbols */
+    struct peek *peek;
     uint64_t loads[LOAD_LIMIT];
     unsigned load_count;
     bool found_table;
@@ -46,15 +46,13 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
                          void *argument) {
     (void)space;
     struct step *step = argument;
-    bool in_object = address >= (uintptr_t)step->object->dlfo_map_start &&
-                     address < (uintptr_t)step->object->dlfo_map_end;
     if (write)
         return -UNW_EINVAL;
-    if (in_object || (step->peek && peek_readable(step->peek, address, sizeof *value))) {
-        memcpy(value, (const void *)address, sizeof *value);
-        return 0;
+    if (term_of(address) >= REGISTERS + step->load_count) {
+        *value = peek_word(step->peek, address);
+        return peek_readable(step->peek, address, sizeof *value) ? 0 : -UNW_EINVAL;
     }
-    if (step->peek || term_of(address) >= REGISTERS + LOAD_LIMIT || step->load_count == LOAD_LIMIT)
+    if (step->load_count == LOAD_LIMIT)
         return -UNW_EINVAL;
     step->loads[step->load_count] = address;
     *value = symbol(REGISTERS + step->load_count++);
@@ -193,8 +191,9 @@ static struct rule boil_down(const struct step *step, const struct registers *af
     return rule;
 }
 
-struct rule tables_rule(const struct dl_find_object *object, uintptr_t address) {
-    struct step step = {.object = object, .before = {.pc = address, .known = ALL_REGISTERS}};
+struct rule tables_rule(const struct dl_find_object *object, uintptr_t address, struct peek *peek) {
+    struct step step = {
+        .object = object, .before = {.pc = address, .known = ALL_REGISTERS}, .peek = peek};
     for (unsigned i = 0; i < REGISTERS; i++)
         step.before.value[i] = symbol(i);
     struct registers after;

@@ -34,7 +34,7 @@ struct thread {
     struct mask_view first_mask;
     size_t stack_size;
 
-    uintptr_t stack_top;
+    uintptr_t stack_top, stack_reached; /* all between is mapped */
     stack_t shown_stack; /* what the program is told while `signal_stack` is the real one */
     struct clocks clocks;
     uint64_t deferred_ns;      /* time that the next sample will stand for as well */

@@ -36,7 +36,9 @@ __attribute__((always_inline)) static inline bool follow_rule(struct position *a
 }
 
 bool position_follow_rule(struct position *at, struct peek *peek, struct rule rule) {
-    return rule.kind == RULE_INFERRED && follow_rule(at, peek, rule);
+    uintptr_t stack_pointer = at->registers.value[RSP];
+    return rule.kind == RULE_INFERRED && follow_rule(at, peek, rule) &&
+           at->registers.value[RSP] > stack_pointer;
 }
 
 bool position_follow_frame_pointer(struct position *at, struct peek *peek) {
@@ -90,7 +92,7 @@ static enum walk_end step_jit_code(struct walk *walk) {
     *walk->next++ = position_address(&walk->at);
     walk->met_jit_code = true;
     bool stepped = (!walk->at.interrupted && try_frame_pointer(walk)) ||
-                   try_rule(walk, code_scan(&walk->peek, pc, JIT_SCAN_BUDGET)) ||
+                   try_rule(walk, code_scan(&walk->peek, &walk->at, JIT_SCAN_BUDGET)) ||
                    try_frame_pointer(walk);
     return stepped ? WALK_GOES_ON : WALK_UNKNOWN_CODE;
 }
@@ -142,11 +144,11 @@ static enum walk_end step_uncached(struct walk *walk, uintptr_t address) {
     struct dl_find_object object;
     if (_dl_find_object((void *)address, &object) != 0)
         return step_jit_code(walk);
-    struct rule rule = tables_rule(&object, address);
+    struct rule rule = tables_rule(&object, address, &walk->peek);
     if (rule.kind == RULE_UNKNOWN && is_entry_code(address))
         rule.kind = RULE_ROOT;
     if (rule.kind == RULE_UNKNOWN)
-        rule = code_scan(&walk->peek, pc, OBJECT_SCAN_BUDGET);
+        rule = code_scan(&walk->peek, &walk->at, OBJECT_SCAN_BUDGET);
     rule_cache_add(address, rule);
     return step_object_code(walk, address, rule);
 }

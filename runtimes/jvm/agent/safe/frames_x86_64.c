@@ -62,8 +62,7 @@ static bool try_position(struct walk *walk, const struct position *caller) {
 
 bool jvm_try_scan(struct walk *walk, int budget) {
     struct position caller = walk->at;
-    return position_follow_rule(&caller, &walk->peek,
-                                code_scan(&walk->peek, caller.registers.pc, budget)) &&
+    return position_follow_rule(&caller, &walk->peek, code_scan(&walk->peek, &caller, budget)) &&
            try_position(walk, &caller);
 }
 
