@@ -27,9 +27,13 @@ test: unit scenarios ## Run all tests
 unit: $(UNIT_TESTS) ## Run the unit tests, plainly and under ASan and UBSan
 	@set -e; for test in $^; do echo $$test; $$test; done
 
-scenarios: all ## Profile real programs; K=words picks tests by name
-	STRATA=$(abspath $(BUILD)/bin/strata) $(PYTHON) -m pytest -q -p no:cacheprovider \
-	    tests/scenarios $(if $(K),-k '$(K)')
+SPEEDSCOPE := $(BUILD)/speedscope-1.25.0
+$(SPEEDSCOPE): | $(BUILD)/packages-found
+	cd $(@D) && npm pack --silent $(subst -,@,$(@F)) && tar xzf $(@F).tgz && mv package $(@F)
+
+scenarios: all $(SPEEDSCOPE) ## Profile real programs; K=words picks tests by name
+	STRATA=$(abspath $(BUILD)/bin/strata) SPEEDSCOPE=$(abspath $(SPEEDSCOPE)) \
+	    $(PYTHON) -m pytest -q -p no:cacheprovider tests/scenarios $(if $(K),-k '$(K)')
 
 OWN_CODE = $(sort $(shell find . -path ./$(BUILD) -prune -o -type f \( $(1) \) -printf '%P\n'))
 C_FILES = $(call OWN_CODE,-name '*.[ch]' -o -name '*.cc')
@@ -39,6 +43,9 @@ lint: $(addprefix tidy/,$(filter %.c,$(C_FILES))) ## Check the format, and run e
 	clang-format --dry-run --Werror $(C_FILES)
 	$(PYTHON) -m flake8
 	shellcheck .ci/run
+	NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs eslint --ignore-pattern '!.eslintrc.js' \
+	    $(call OWN_CODE,-name '*.js')
+	tsc -p profiler/report/page
 
 tidy/%: % | $(GENERATED)
 	clang-tidy --quiet $< -- $(TIDY_FLAGS)

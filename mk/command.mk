@@ -3,7 +3,7 @@
 LIBRARY_SOURCES := $(call sources,profiler jitmap runtimes,\
     -not -path '*/agent/*' -not -path '*/cli/*' -not -path '*/tests/*')
 CLI_SOURCES := $(call sources,profiler/cli)
-COMMAND_LIBS := -ldw -lelf -liberty -lZydis -lzip -lzstd -lprotobuf-c -ljansson -lm -pthread
+COMMAND_LIBS := -ldw -lelf -liberty -lZydis -lzip -lzstd -lz -lprotobuf-c -ljansson -lm -pthread
 
 SCHEMAS := $(sort $(shell find profiler -name '*.proto'))
 GENERATED_SOURCES := $(SCHEMAS:profiler/%.proto=$(BUILD)/generated/%.pb-c.c)
@@ -23,3 +23,7 @@ $(BUILD)/obj/library.a: $(call objects,obj,$(LIBRARY_SOURCES) $(GENERATED_SOURCE
 $(BUILD)/bin/strata: $(call objects,obj,$(CLI_SOURCES)) $(BUILD)/obj/library.a
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(COMMAND_LIBS) -o $@
+
+# The assembler does not report what it includes with .incbin.
+$(foreach kind,obj obj-sanitized,$(call objects,$(kind),profiler/report/page/assets.S)): \
+    $(wildcard $(addprefix profiler/report/page/*.,html css js))

@@ -4,12 +4,15 @@
 BUILD_HEADERS := libc6-dev:stdio.h libunwind-dev:libunwind.h libelf-dev:gelf.h \
     libdw-dev:elfutils/libdwfl.h libiberty-dev:libiberty/demangle.h libzstd-dev:zstd.h \
     libprotobuf-c-dev:protobuf-c/protobuf-c.h libjansson-dev:jansson.h \
-    libzydis-dev:Zydis/Zydis.h libzip-dev:zip.h
+    libzydis-dev:Zydis/Zydis.h libzip-dev:zip.h zlib1g-dev:zlib.h
 BUILD_COMMANDS := gcc:$(firstword $(CC)) protobuf-c-compiler:protoc-c
 
 TEST_PACKAGES := g++ gcc-multilib clang lld mold dwz debuginfod libcmocka-dev python3-pytest \
     default-jdk-headless octave octave-dev ldc gdc nodejs rustc xz-utils libc6-dbg zstd
-LINT_PACKAGES := clang-format clang-tidy flake8 shellcheck
+# The real readers of the exports. Some builds of Node bring their own npm, and refuse Debian's.
+TEST_PACKAGES += valgrind golang-go chromium chromium-driver python3-selenium \
+    $(if $(shell command -v npm),,npm)
+LINT_PACKAGES := clang-format clang-tidy flake8 mypy shellcheck eslint node-typescript
 
 package_names = $(foreach pair,$(1),$(firstword $(subst :, ,$(pair))))
 PACKAGES := $(call package_names,$(BUILD_HEADERS) $(BUILD_COMMANDS)) $(TEST_PACKAGES) \

@@ -70,6 +70,16 @@ uint64_t *table_insert(struct table *table, const void *key, size_t key_size) {
     return &table->entries.items[*slot - 1].value;
 }
 
+bool table_number(struct table *table, const void *key, size_t key_size, uint32_t *number) {
+    size_t count = table->entries.count;
+    uint64_t *value = table_insert(table, key, key_size);
+    bool is_new = table->entries.count > count;
+    if (is_new)
+        *value = count;
+    *number = (uint32_t)*value;
+    return is_new;
+}
+
 void table_free(struct table *table) {
     array_free(&table->entries);
     array_free(&table->keys);

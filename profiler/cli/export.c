@@ -12,16 +12,24 @@ static const char about[] =
     "recording in this folder.\n"
     "\n"
     "Formats:\n"
-    "  folded                A line for each stack, for flame graph scripts and grep";
+    "  folded                A line for each stack, for flame graph scripts and grep\n"
+    "  html                  One page to explore, which needs no network\n"
+    "  callgrind             For KCachegrind and callgrind_annotate\n"
+    "  pprof                 For `go tool pprof`, Pyroscope and Parca\n"
+    "  speedscope            For speedscope\n"
+    "  firefox               For the Firefox Profiler";
 
-static const char examples[] = "  strata export --format folded --unit us --lines\n";
+static const char examples[] = "  strata export --format folded --unit us --lines\n"
+                               "  strata export --format callgrind -o callgrind.out\n";
 
 static const struct format {
     const char *name;
     exporter *write;
     bool suits_terminal;
 } formats[] = {
-    {"folded", export_folded, true},
+    {"folded", export_folded, true},         {"html", export_html, false},
+    {"callgrind", export_callgrind, true},   {"pprof", export_pprof, false},
+    {"speedscope", export_speedscope, true}, {"firefox", export_firefox, true},
 };
 
 struct request {

@@ -19,7 +19,9 @@ static const struct verb {
     {"annotate", "Show a function's source or instructions, with the time of each line",
      verb_annotate},
     {"inspect", "Show a file's functions, source and instructions, without a run", verb_inspect},
+    {"view", "Explore a recording in a browser: flame graph, timeline, source", verb_view},
     {"export", "Write a recording for another viewer", verb_export},
+    {"diff", "Show what got slower and faster between two recordings", verb_diff},
 };
 
 static void print_help(FILE *stream) {

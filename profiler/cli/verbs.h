@@ -6,4 +6,6 @@ int verb_record(int argc, char **argv);
 int verb_report(int argc, char **argv);
 int verb_annotate(int argc, char **argv);
 int verb_inspect(int argc, char **argv);
+int verb_view(int argc, char **argv);
 int verb_export(int argc, char **argv);
+int verb_diff(int argc, char **argv);

@@ -97,11 +97,8 @@ static void append(struct writer *writer, const Pb__Chunk *piece) {
 
 /* Finds the key's id, or gives it the next one. Returns whether it is new. */
 static inline bool intern(struct table *ids, const void *key, size_t size, uint32_t *id) {
-    uint64_t *known = table_insert(ids, key, size);
-    bool is_new = !*known;
-    if (is_new)
-        *known = ids->entries.count;
-    *id = (uint32_t)*known;
+    bool is_new = table_number(ids, key, size, id);
+    ++*id;
     return is_new;
 }
 

@@ -6,10 +6,9 @@
 #include <string.h>
 
 uint32_t labels_add(struct labels *labels, const char *text) {
-    uint64_t *ordinal = table_insert(&labels->table, text, strlen(text) + 1);
-    if (!*ordinal)
-        *ordinal = labels->table.entries.count;
-    return (uint32_t)*ordinal - 1;
+    uint32_t number;
+    table_number(&labels->table, text, strlen(text) + 1, &number);
+    return number;
 }
 
 uint32_t labels_add_printable(struct labels *labels, const char *text) {

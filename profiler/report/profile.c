@@ -103,18 +103,23 @@ bool profile_next_sample(const struct profile *profile, struct sample_position *
 
 thread_stack_array profile_thread_stacks(const struct profile *profile) {
     thread_stack_array sums = {0};
-    CLEANUP(table_free) struct table places = {0};
+    array_reserve(&sums, 1);
+    CLEANUP(table_free) struct table numbers = {0};
     struct sample_position position = {0};
     for (struct sample sample; profile_next_sample(profile, &position, &sample);) {
-        uint32_t key[] = {sample.thread, sample.stack};
-        uint64_t *place = table_insert(&places, key, sizeof key);
-        if (!*place) {
+        uint32_t key[] = {sample.thread, sample.stack}, number;
+        if (table_number(&numbers, key, sizeof key, &number))
             array_push(&sums, (struct thread_stack){.thread = sample.thread, .node = sample.stack});
-            *place = sums.count;
-        }
-        cost_add(&sums.items[*place - 1].cost, (struct cost){sample.weight_us, 1});
+        cost_add(&sums.items[number].cost, (struct cost){sample.weight_us, 1});
     }
     return sums;
+}
+
+bool profile_is_inlined(const struct profile *profile, uint32_t node) {
+    uint32_t parent = profile->stacks.nodes.items[node].parent;
+    const struct frame *frame = profile_frame(profile, node);
+    return parent && (frame->flags & FRAME_INLINED) &&
+           frame->address == profile_frame(profile, parent)->address;
 }
 
 struct tree profile_function_tree(const struct profile *profile) {

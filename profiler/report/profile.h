@@ -39,6 +39,9 @@ struct thread_stack {
 typedef ARRAY(struct thread_stack) thread_stack_array;
 thread_stack_array profile_thread_stacks(const struct profile *profile);
 
+/* Whether a node was inlined into its parent, and not into a frame that is hidden. */
+bool profile_is_inlined(const struct profile *profile, uint32_t node);
+
 /* The stacks with a node for each function, not each frame. The caller frees the tree. */
 struct tree profile_function_tree(const struct profile *profile);
 

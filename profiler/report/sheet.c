@@ -24,14 +24,14 @@ void sheet_guide(struct sheet *sheet, const char *guide) {
 }
 
 static void measure(const struct sheet *sheet, const struct screen *screen, size_t *widths) {
-    for (size_t column = 0; column < sheet->width; column++)
+    for (size_t column = 0; column < sheet->width; column++) {
         widths[column] = text_width(sheet->columns[column].title);
-    for (size_t i = 0; i < sheet->cells.count; i++) {
-        const struct cell *cell = &sheet->cells.items[i];
-        size_t width = text_width(cell->guide ?: "") + text_width(cell->text);
-        if (width > widths[i % sheet->width] &&
-            (width <= WIDEST_ALIGNED || screen->width < SIZE_MAX))
-            widths[i % sheet->width] = width;
+        for (size_t i = column; i < sheet->cells.count; i += sheet->width) {
+            const struct cell *cell = &sheet->cells.items[i];
+            size_t width = text_width(cell->guide ?: "") + text_width(cell->text);
+            if (width > widths[column] && (width <= WIDEST_ALIGNED || screen->width < SIZE_MAX))
+                widths[column] = width;
+        }
     }
 }
 

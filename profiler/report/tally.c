@@ -17,41 +17,32 @@ static int by_total(const void *left, const void *right) {
 }
 
 tally_array tally_by(const struct profile *profile, site_finder *find_site, const void *context) {
-    const struct node *nodes = profile->stacks.nodes.items;
+    const struct tree *stacks = &profile->stacks;
     tally_array tallies = {0};
-    CLEANUP(table_free) struct table places = {0};
-    CLEANUP(array_free) ARRAY(uint32_t) counted = {0}; /* for each tally, its latest total's node */
-    CLEANUP(array_free) ARRAY(uint32_t) path = {0};    /* the current node's ancestors */
-
-    for (uint32_t node = 0; (node = tree_next(&profile->stacks, node));) {
-        path.count = nodes[node].depth - 1;
-        array_push(&path, node);
+    array_reserve(&tallies, 1);
+    CLEANUP(table_free) struct table numbers = {0};
+    CLEANUP(tree_path_free) struct tree_path path = {0};
+    for (uint32_t id = 0; (id = tree_next(stacks, id));) {
+        const struct node *node = &stacks->nodes.items[id];
         struct site site = {0};
-        if (!find_site(profile, node, context, &site))
+        if (!find_site(profile, id, context, &site)) {
+            tree_path_enter(&path, node, 0);
             continue;
-        uint64_t *place = table_insert(&places, &site, sizeof site);
-        if (!*place) {
+        }
+        uint32_t number;
+        if (table_number(&numbers, &site, sizeof site, &number))
             array_push(&tallies, (struct tally){.site = site});
-            array_push(&counted, 0);
-            *place = tallies.count;
-        }
-        struct tally *tally = &tallies.items[*place - 1];
-        uint32_t *outer = &counted.items[*place - 1], depth = nodes[*outer].depth;
-        bool is_inside_it = *outer && depth < path.count && path.items[depth - 1] == *outer;
-        if (!is_inside_it) {
-            cost_add(&tally->total, nodes[node].total);
-            *outer = node;
-        }
-        cost_add(&tally->self, nodes[node].self);
+        struct tally *tally = &tallies.items[number];
+        cost_add(&tally->self, node->self);
+        if (tree_path_enter(&path, node, 1 + number))
+            cost_add(&tally->total, node->total);
     }
-    if (tallies.count)
-        qsort(tallies.items, tallies.count, sizeof *tallies.items, by_self);
+    qsort(tallies.items, tallies.count, sizeof *tallies.items, by_self);
     return tallies;
 }
 
 void tally_sort_by_total(tally_array *tallies) {
-    if (tallies->count)
-        qsort(tallies->items, tallies->count, sizeof *tallies->items, by_total);
+    qsort(tallies->items, tallies->count, sizeof *tallies->items, by_total);
 }
 
 struct site tally_definition(const struct profile *profile, uint32_t node) {

@@ -165,6 +165,11 @@ char *text_shorten(const char *text, size_t width) {
     return memory_format("%.*s…%s", (int)(head_end - brief), brief, tail);
 }
 
+char *text_with_line(const char *name, const char *path, uint32_t line) {
+    return *path && line ? memory_format("%s (%s:%" PRIu32 ")", name, text_file_name(path), line)
+                         : memory_string(name);
+}
+
 const char *text_file_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash && slash[1] ? slash + 1 : path;

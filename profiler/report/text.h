@@ -20,6 +20,9 @@ char *text_shell_line(const char *const *words, size_t count);
 size_t text_width(const char *text);
 char *text_shorten(const char *text, size_t width);
 
+/* name (file.c:12), or only the name if the line is not known. */
+char *text_with_line(const char *name, const char *path, uint32_t line);
+
 /* The end of `path` itself. */
 const char *text_file_name(const char *path);
 

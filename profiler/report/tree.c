@@ -82,9 +82,9 @@ uint32_t tree_skip(const struct tree *tree, uint32_t node) {
 }
 
 struct tree tree_rekey(const struct tree *tree, const uint32_t *new_keys, uint32_t *new_nodes) {
-    CLEANUP(cleanup_free) uint32_t *own_nodes = NULL;
-    if (!new_nodes)
-        new_nodes = own_nodes = memory_zeroed(tree->nodes.count, sizeof *own_nodes);
+    CLEANUP(cleanup_free)
+    uint32_t *own_nodes = new_nodes ? NULL : memory_zeroed(tree->nodes.count, sizeof *own_nodes);
+    new_nodes = new_nodes ?: own_nodes;
     struct tree result = tree_new();
     new_nodes[0] = 0;
     for (uint32_t id = 1; id < tree->nodes.count; id++) {
@@ -97,4 +97,18 @@ struct tree tree_rekey(const struct tree *tree, const uint32_t *new_keys, uint32
     }
     tree_finish(&result);
     return result;
+}
+
+bool tree_path_enter(struct tree_path *path, const struct node *node, uint32_t group) {
+    while (path->groups.count && path->groups.count >= node->depth)
+        path->counts.items[path->groups.items[--path->groups.count]]--;
+    while (path->counts.count <= group)
+        array_push(&path->counts, 0);
+    array_push(&path->groups, group);
+    return path->counts.items[group]++ == 0;
+}
+
+void tree_path_free(struct tree_path *path) {
+    array_free(&path->groups);
+    array_free(&path->counts);
 }

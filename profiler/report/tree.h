@@ -50,3 +50,14 @@ uint32_t tree_skip(const struct tree *tree, uint32_t node);
  * A new key of 0 dissolves a node into its parent. If `new_nodes` is not NULL, it receives the new
  * id of each node. */
 struct tree tree_rekey(const struct tree *tree, const uint32_t *new_keys, uint32_t *new_nodes);
+
+/* Finds recursion during a depth-first walk. Zeroed, it is at the root. */
+struct tree_path {
+    ARRAY(uint32_t) groups; /* of the current node and its ancestors */
+    ARRAY(uint32_t) counts; /* how often each group is among them */
+};
+
+/* Moves on to the next node, which belongs to a group with a small number. Returns whether it is
+ * the outermost of that group on its stack. */
+bool tree_path_enter(struct tree_path *path, const struct node *node, uint32_t group);
+void tree_path_free(struct tree_path *path); /* suits CLEANUP */

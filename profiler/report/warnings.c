@@ -125,3 +125,11 @@ void warnings_say(const struct profile *profile) {
     for (size_t i = 0; i < warnings.count; i++)
         error_say("%s", warnings.items[i]);
 }
+
+json_t *warnings_json(const struct profile *profile) {
+    CLEANUP(warnings_free) warning_array warnings = warnings_of(profile);
+    json_t *list = json_array();
+    for (size_t i = 0; i < warnings.count; i++)
+        json_array_append_new(list, json_string(warnings.items[i]));
+    return list;
+}

@@ -13,4 +13,5 @@ struct export_options {
 typedef void exporter(const struct profile *profile, const struct export_options *options,
                       FILE *stream);
 
-exporter export_folded;
+exporter export_folded, export_callgrind, export_pprof, export_speedscope, export_firefox,
+    export_html;

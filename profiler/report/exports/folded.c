@@ -21,12 +21,9 @@ static uint32_t *label_frames(const struct recording *recording, bool lines,
     for (size_t id = 1; id < recording->frames.count; id++) {
         const struct frame *frame = &recording->frames.items[id];
         const char *name = recording->functions.items[frame->function].name;
-        CLEANUP(cleanup_free) char *with_line = NULL;
-        if (lines && frame->file && frame->line)
-            with_line =
-                memory_format("%s (%s:%" PRIu32 ")", name,
-                              text_file_name(recording->files.items[frame->file]), frame->line);
-        label_of[id] = add_label(labels, with_line ?: name);
+        const char *path = recording->files.items[frame->file];
+        CLEANUP(cleanup_free) char *label = text_with_line(name, path, lines ? frame->line : 0);
+        label_of[id] = add_label(labels, label);
     }
     return label_of;
 }

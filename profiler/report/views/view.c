@@ -21,14 +21,6 @@ void view_print(const struct view *view, const struct view_request *request,
     view->print(request, screen);
 }
 
-static json_t *warnings_json(const struct profile *profile) {
-    CLEANUP(warnings_free) warning_array warnings = warnings_of(profile);
-    json_t *list = json_array();
-    for (size_t i = 0; i < warnings.count; i++)
-        json_array_append_new(list, json_string(warnings.items[i]));
-    return list;
-}
-
 static json_t *layers_json(const struct profile *profile) {
     CLEANUP(array_free) tally_array layers = tally_layers(profile);
     json_t *list = json_array();

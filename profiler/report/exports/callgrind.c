@@ -1,0 +1,192 @@
+/* Callgrind's format: for each function, the self cost of its lines and the cost of its calls.
+ *
+ * Its readers add up the calls into a function to get its inclusive cost. For that to be the total
+ * that `report` shows, a recursive call gets no edge, and every root is called by a made-up
+ * function for its thread, and that by one for its process. */
+#include "base/memory.h"
+#include "report/exports/export.h"
+#include "report/labels.h"
+#include "report/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A function as the format knows it. The fields are labels. */
+struct symbol {
+    uint32_t object, file, name;
+};
+
+/* Self cost, or with a callee the cost of a call. */
+struct entry {
+    struct place {
+        uint32_t symbol, file, line;
+        uint32_t callee; /* 1 + a symbol, or 0 */
+    } place;
+    uint64_t us;
+};
+
+/* The format numbers the strings of each kind, and spells each out the first time. */
+enum kind { OBJECTS, FILES, NAMES, KIND_COUNT };
+
+struct callgrind {
+    const struct profile *profile;
+    FILE *stream;
+    struct labels labels;
+    struct table symbol_numbers, entry_numbers, spelled[KIND_COUNT];
+    ARRAY(struct symbol) symbols;
+    ARRAY(struct entry) entries;
+};
+
+/* Readers take a # as the start of a comment, as in {lambda()#1}. */
+static uint32_t label(struct callgrind *out, const char *text) {
+    CLEANUP(cleanup_free) char *name = text_printable(*text ? text : "???");
+    for (char *at = name; (at = strchr(at, '#'));)
+        *at = '_';
+    return labels_add(&out->labels, name);
+}
+
+static uint32_t add_symbol(struct callgrind *out, const char *object, const char *file,
+                           const char *name) {
+    struct symbol symbol = {label(out, object), label(out, file), label(out, name)};
+    uint32_t number;
+    if (table_number(&out->symbol_numbers, &symbol, sizeof symbol, &number))
+        array_push(&out->symbols, symbol);
+    return number;
+}
+
+static void add_cost(struct callgrind *out, struct place place, uint64_t us) {
+    uint32_t number;
+    if (table_number(&out->entry_numbers, &place, sizeof place, &number))
+        array_push(&out->entries, (struct entry){.place = place});
+    out->entries.items[number].us += us;
+}
+
+/* By frame id. */
+static struct place *place_frames(struct callgrind *out) {
+    const struct recording *recording = out->profile->recording;
+    struct place *places = memory_zeroed(recording->frames.count, sizeof *places);
+    for (size_t id = 1; id < recording->frames.count; id++) {
+        const struct frame *frame = &recording->frames.items[id];
+        const struct function *function = &recording->functions.items[frame->function];
+        const char *const *files = recording->files.items;
+        places[id].symbol = add_symbol(out, recording->objects.items[function->object].path,
+                                       files[function->file], function->name);
+        places[id].file = label(out, files[frame->file ?: function->file]);
+        places[id].line = frame->line;
+    }
+    return places;
+}
+
+static struct place calling(struct place caller, struct place callee) {
+    caller.callee = callee.symbol + 1;
+    return caller;
+}
+
+static void add_stacks(struct callgrind *out, const struct place *places) {
+    const struct tree *stacks = &out->profile->stacks;
+    CLEANUP(tree_path_free) struct tree_path path = {0};
+    for (uint32_t id = 0; (id = tree_next(stacks, id));) {
+        const struct node *node = &stacks->nodes.items[id];
+        struct place here = places[node->key];
+        if (node->self.us)
+            add_cost(out, here, node->self.us);
+        if (tree_path_enter(&path, node, here.symbol) && node->parent)
+            add_cost(out, calling(places[stacks->nodes.items[node->parent].key], here),
+                     node->total.us);
+    }
+}
+
+static struct place made_up(struct callgrind *out, const char *name) {
+    return (struct place){.symbol = add_symbol(out, "", "", name), .file = label(out, "")};
+}
+
+static void add_threads(struct callgrind *out, const struct place *places) {
+    const struct recording *recording = out->profile->recording;
+    const struct tree *stacks = &out->profile->stacks;
+    CLEANUP(cleanup_free)
+    uint32_t *root_frames = memory_zeroed(stacks->nodes.count, sizeof *root_frames);
+    for (size_t id = 1; id < stacks->nodes.count; id++)
+        root_frames[id] =
+            root_frames[stacks->nodes.items[id].parent] ?: stacks->nodes.items[id].key;
+
+    CLEANUP(array_free) thread_stack_array sums = profile_thread_stacks(out->profile);
+    for (const struct thread_stack *sum = sums.items; sum < sums.items + sums.count; sum++) {
+        const struct thread *thread = &recording->threads.items[sum->thread];
+        const char *program = recording->processes.items[thread->process].name;
+        CLEANUP(cleanup_free) char *process_name = memory_format("[process %s]", program);
+        CLEANUP(cleanup_free)
+        char *thread_name = memory_format("[thread %s of %s]", thread->name, program);
+        struct place in_thread = made_up(out, thread_name);
+        add_cost(out, calling(made_up(out, process_name), in_thread), sum->cost.us);
+        add_cost(out, calling(in_thread, places[root_frames[sum->node]]), sum->cost.us);
+    }
+}
+
+static void write_label(struct callgrind *out, const char *key, enum kind kind, uint32_t text) {
+    uint32_t number;
+    bool is_new = table_number(&out->spelled[kind], &text, sizeof text, &number);
+    fprintf(out->stream, "%s=(%" PRIu32 ")%s%s\n", key, number + 1, is_new ? " " : "",
+            is_new ? labels_text(&out->labels, text) : "");
+}
+
+static void write_entry(struct callgrind *out, const struct entry *entry,
+                        const struct place *last) {
+    const struct place *place = &entry->place;
+    const struct symbol *symbol = &out->symbols.items[place->symbol];
+    bool starts_function = !last || last->symbol != place->symbol;
+    if (starts_function) {
+        fputc('\n', out->stream);
+        write_label(out, "ob", OBJECTS, symbol->object);
+        write_label(out, "fl", FILES, symbol->file);
+        write_label(out, "fn", NAMES, symbol->name);
+    }
+    if (place->file != (starts_function ? symbol->file : last->file))
+        write_label(out, "fi", FILES, place->file);
+    if (place->callee) {
+        const struct symbol *callee = &out->symbols.items[place->callee - 1];
+        write_label(out, "cob", OBJECTS, callee->object);
+        write_label(out, "cfi", FILES, callee->file);
+        write_label(out, "cfn", NAMES, callee->name);
+        fputs("calls=1 0\n",
+              out->stream); /* with a count of 0, the cost would be the caller's own */
+    }
+    fprintf(out->stream, "%" PRIu32 " %" PRIu64 "\n", place->line, entry->us);
+}
+
+static int by_place(const void *left, const void *right) {
+    return memcmp(left, right, sizeof(struct place));
+}
+
+static void write_file(struct callgrind *out) {
+    const struct run *run = &out->profile->recording->run;
+    CLEANUP(cleanup_free) char *command = text_shell_line(run->arguments, run->argument_count);
+    fprintf(out->stream,
+            "# callgrind format\nversion: 1\ncreator: strata\ncmd: %s\n"
+            "desc: Note: Time is sampled. Calls are not counted, and each shows as one.\n"
+            "positions: line\nevent: us : CPU time in microseconds\nevents: us\n"
+            "summary: %" PRIu64 "\n",
+            command, out->profile->total.us);
+    if (out->entries.count)
+        qsort(out->entries.items, out->entries.count, sizeof *out->entries.items, by_place);
+    for (size_t i = 0; i < out->entries.count; i++)
+        write_entry(out, &out->entries.items[i], i ? &out->entries.items[i - 1].place : NULL);
+}
+
+void export_callgrind(const struct profile *profile, const struct export_options *options,
+                      FILE *stream) {
+    (void)options;
+    struct callgrind out = {.profile = profile, .stream = stream};
+    CLEANUP(cleanup_free) struct place *places = place_frames(&out);
+    add_stacks(&out, places);
+    add_threads(&out, places);
+    write_file(&out);
+
+    labels_free(&out.labels);
+    table_free(&out.symbol_numbers);
+    table_free(&out.entry_numbers);
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        table_free(&out.spelled[kind]);
+    array_free(&out.symbols);
+    array_free(&out.entries);
+}

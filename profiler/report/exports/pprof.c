@@ -1,0 +1,207 @@
+/* pprof's gzipped protobuf. Messages merge when they are concatenated, so the profile is written a
+ * piece at a time. Processes and threads are labels of the samples. */
+#include "base/memory.h"
+#include "report/exports/export.h"
+#include "report/exports/pprof.pb-c.h"
+#include "report/labels.h"
+
+#include <inttypes.h>
+#include <zlib.h>
+
+enum { GZIP_WINDOW = MAX_WBITS + 16, MEMORY_LEVEL = 8 };
+
+struct pprof {
+    const struct profile *profile;
+    FILE *stream;
+    z_stream gzip;
+    struct labels strings;
+    struct table functions;
+
+    /* A location is a frame and those inlined into it: a path in this tree, whose keys are frames.
+     */
+    struct tree locations;
+    uint32_t *location_of; /* by node of the profile */
+};
+
+static void put(struct pprof *pprof, const Pprof__Profile *piece, int flush) {
+    CLEANUP(cleanup_free)
+    uint8_t *packed = memory_resize(NULL, pprof__profile__get_packed_size(piece), 1);
+    pprof->gzip.next_in = packed;
+    pprof->gzip.avail_in = (uInt)pprof__profile__pack(piece, packed);
+    do {
+        uint8_t buffer[1 << 14];
+        pprof->gzip.next_out = buffer;
+        pprof->gzip.avail_out = sizeof buffer;
+        deflate(&pprof->gzip, flush);
+        fwrite(buffer, 1, sizeof buffer - pprof->gzip.avail_out, pprof->stream);
+    } while (pprof->gzip.avail_out == 0);
+}
+
+static int64_t string(struct pprof *pprof, const char *text) {
+    return labels_add_printable(&pprof->strings, text);
+}
+
+static void put_mappings(struct pprof *pprof) {
+    const struct recording *recording = pprof->profile->recording;
+    for (size_t id = 1; id < recording->objects.count; id++) {
+        Pprof__Mapping mapping = PPROF__MAPPING__INIT, *list = &mapping;
+        mapping.id = id;
+        mapping.limit = INT64_MAX;
+        mapping.path = string(pprof, recording->objects.items[id].path);
+        mapping.build_id = string(pprof, recording->objects.items[id].build_id);
+        mapping.has_functions = mapping.has_files = true; /* so that pprof looks for no symbols */
+        mapping.has_lines = mapping.has_inlined_frames = true;
+
+        Pprof__Profile piece = PPROF__PROFILE__INIT;
+        piece.mappings = &list;
+        piece.n_mappings = 1;
+        put(pprof, &piece, Z_NO_FLUSH);
+    }
+}
+
+/* A line has no file of its own, so a function appears once for each file that its lines are in. */
+static uint64_t put_function(struct pprof *pprof, const struct frame *frame) {
+    const struct recording *recording = pprof->profile->recording;
+    const struct function *function = &recording->functions.items[frame->function];
+    uint32_t key[] = {frame->function, frame->file ?: function->file}, number;
+    if (table_number(&pprof->functions, key, sizeof key, &number)) {
+        Pprof__Function message = PPROF__FUNCTION__INIT, *list = &message;
+        message.id = number + 1;
+        message.name = string(pprof, function->name);
+        message.system_name = string(pprof, function->signature);
+        message.file = string(pprof, recording->files.items[key[1]]);
+        message.first_line = key[1] == function->file ? function->line : 0;
+
+        Pprof__Profile piece = PPROF__PROFILE__INIT;
+        piece.functions = &list;
+        piece.n_functions = 1;
+        put(pprof, &piece, Z_NO_FLUSH);
+    }
+    return number + 1;
+}
+
+static void put_location(struct pprof *pprof, uint32_t id) {
+    const struct recording *recording = pprof->profile->recording;
+    const struct node *nodes = pprof->locations.nodes.items;
+    size_t count = nodes[id].depth;
+    CLEANUP(cleanup_free) Pprof__Line *lines = memory_zeroed(count, sizeof *lines);
+    CLEANUP(cleanup_free) Pprof__Line **line_list = memory_zeroed(count, sizeof *line_list);
+
+    Pprof__Location location = PPROF__LOCATION__INIT, *list = &location;
+    location.id = id;
+    location.lines = line_list;
+    for (uint32_t node = id; node; node = nodes[node].parent) {
+        const struct frame *frame = &recording->frames.items[nodes[node].key];
+        Pprof__Line *line = &lines[location.n_lines];
+        pprof__line__init(line);
+        line->function = put_function(pprof, frame);
+        line->line = frame->line;
+        line_list[location.n_lines++] = line;
+        location.address = frame->address;
+        location.mapping = recording->functions.items[frame->function].object;
+    }
+    Pprof__Profile piece = PPROF__PROFILE__INIT;
+    piece.locations = &list;
+    piece.n_locations = 1;
+    put(pprof, &piece, Z_NO_FLUSH);
+}
+
+static void put_locations(struct pprof *pprof) {
+    const struct tree *stacks = &pprof->profile->stacks;
+    for (uint32_t id = 0; (id = tree_next(stacks, id));) {
+        const struct node *node = &stacks->nodes.items[id];
+        uint32_t outer =
+            profile_is_inlined(pprof->profile, id) ? pprof->location_of[node->parent] : 0;
+        pprof->location_of[id] = tree_child(&pprof->locations, outer, node->key);
+    }
+    for (uint32_t id = 1; id < pprof->locations.nodes.count; id++)
+        put_location(pprof, id);
+}
+
+static void put_sample(struct pprof *pprof, const struct thread_stack *sum) {
+    const struct profile *profile = pprof->profile;
+    CLEANUP(array_free) ARRAY(uint64_t) locations = {0};
+    bool covered = false; /* by the location of a frame that was inlined into this one */
+    for (uint32_t node = sum->node; node; node = profile->stacks.nodes.items[node].parent) {
+        if (!covered)
+            array_push(&locations, pprof->location_of[node]);
+        covered = profile_is_inlined(profile, node);
+    }
+
+    const struct thread *thread = &profile->recording->threads.items[sum->thread];
+    const struct process *process = &profile->recording->processes.items[thread->process];
+    CLEANUP(cleanup_free) char *pid = memory_format("%" PRIu32, process->pid);
+    CLEANUP(cleanup_free) char *tid = memory_format("%" PRIu32, thread->tid);
+    const char *const tags[][2] = {
+        {"process", process->name}, {"pid", pid}, {"thread", thread->name}, {"tid", tid}};
+    Pprof__Label labels[LENGTH(tags)], *label_list[LENGTH(tags)];
+    for (size_t i = 0; i < LENGTH(tags); i++) {
+        pprof__label__init(label_list[i] = &labels[i]);
+        labels[i].key = string(pprof, tags[i][0]);
+        labels[i].text = string(pprof, tags[i][1]);
+    }
+
+    int64_t values[] = {(int64_t)sum->cost.samples, (int64_t)(sum->cost.us * 1000)};
+    Pprof__Sample sample = PPROF__SAMPLE__INIT, *list = &sample;
+    sample.locations = locations.items;
+    sample.n_locations = locations.count;
+    sample.values = values;
+    sample.n_values = LENGTH(values);
+    sample.labels = label_list;
+    sample.n_labels = LENGTH(labels);
+
+    Pprof__Profile piece = PPROF__PROFILE__INIT;
+    piece.samples = &list;
+    piece.n_samples = 1;
+    put(pprof, &piece, Z_NO_FLUSH);
+}
+
+/* The units are those of Go's CPU profiles, which Pyroscope and Parca expect. */
+static void put_ending(struct pprof *pprof) {
+    const struct recording *recording = pprof->profile->recording;
+    Pprof__Unit count = PPROF__UNIT__INIT, time = PPROF__UNIT__INIT, *units[] = {&count, &time};
+    count.quantity = string(pprof, "samples");
+    count.unit = string(pprof, "count");
+    time.quantity = string(pprof, "cpu");
+    time.unit = string(pprof, "nanoseconds");
+
+    CLEANUP(array_free) ARRAY(char *) strings = {0};
+    for (uint32_t i = 0; i < labels_count(&pprof->strings); i++)
+        array_push(&strings, (char *)labels_text(&pprof->strings, i));
+
+    Pprof__Profile piece = PPROF__PROFILE__INIT;
+    piece.sample_types = units;
+    piece.n_sample_types = LENGTH(units);
+    piece.strings = strings.items;
+    piece.n_strings = strings.count;
+    piece.started_unix_ns = (int64_t)recording->run.started_unix_ns;
+    piece.duration_ns = (int64_t)recording->duration_ns;
+    piece.period_type = &time;
+    piece.period = recording->run.frequency ? 1000000000 / recording->run.frequency : 0;
+    put(pprof, &piece, Z_FINISH);
+}
+
+void export_pprof(const struct profile *profile, const struct export_options *options,
+                  FILE *stream) {
+    (void)options;
+    CLEANUP(cleanup_free)
+    uint32_t *location_of = memory_zeroed(profile->stacks.nodes.count, sizeof *location_of);
+    struct pprof pprof = {
+        .profile = profile, .stream = stream, .locations = tree_new(), .location_of = location_of};
+    if (deflateInit2(&pprof.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
+                     Z_DEFAULT_STRATEGY) != Z_OK)
+        memory_exhausted();
+
+    string(&pprof, "");
+    put_mappings(&pprof);
+    put_locations(&pprof);
+    CLEANUP(array_free) thread_stack_array sums = profile_thread_stacks(profile);
+    for (size_t i = 0; i < sums.count; i++)
+        put_sample(&pprof, &sums.items[i]);
+    put_ending(&pprof);
+
+    deflateEnd(&pprof.gzip);
+    labels_free(&pprof.strings);
+    table_free(&pprof.functions);
+    tree_free(&pprof.locations);
+}

@@ -1,0 +1,88 @@
+/* speedscope's own format: shared frames, and a "sampled" profile for each thread. */
+#include "base/memory.h"
+#include "report/exports/export.h"
+#include "report/exports/members.h"
+#include "report/exports/timelines.h"
+#include "report/tally.h"
+#include "report/text.h"
+
+#include <inttypes.h>
+
+static json_t *frame_json(const struct recording *recording, struct site site, bool lines) {
+    const char *name = recording->functions.items[site.function].name;
+    const char *path = recording->files.items[site.file];
+    CLEANUP(cleanup_free) char *label = lines ? text_with_line(name, path, site.line) : NULL;
+    json_t *frame = json_pack("{so}", "name", text_json(label ?: name));
+    if (site.file)
+        json_object_set_new(frame, "file", text_json(path));
+    if (site.line)
+        json_object_set_new(frame, "line", json_integer(site.line));
+    return frame;
+}
+
+/* Appends to `frames`, and returns each node's index there. */
+static uint32_t *list_frames(const struct profile *profile, bool lines, json_t *frames) {
+    uint32_t *index_of = memory_zeroed(profile->stacks.nodes.count, sizeof *index_of);
+    CLEANUP(table_free) struct table numbers = {0};
+    for (uint32_t node = 0; (node = tree_next(&profile->stacks, node));) {
+        struct site site = lines ? tally_line(profile, node) : tally_definition(profile, node);
+        if (table_number(&numbers, &site, sizeof site, &index_of[node]))
+            json_array_append_new(frames, frame_json(profile->recording, site, lines));
+    }
+    return index_of;
+}
+
+static void write_stacks(const struct profile *profile, const struct timeline *timeline,
+                         const uint32_t *frame_of, FILE *stream) {
+    CLEANUP(array_free) ARRAY(uint32_t) path = {0};
+    for (size_t i = 0; i < timeline->count; i++) {
+        for (uint32_t node = timeline->samples[i].stack; node;
+             node = profile->stacks.nodes.items[node].parent)
+            array_push(&path, frame_of[node]);
+        fputs(i ? ",[" : "[", stream);
+        while (path.count--)
+            fprintf(stream, "%" PRIu32 "%s", path.items[path.count], path.count ? "," : "]");
+        path.count = 0;
+    }
+}
+
+static void write_thread(const struct profile *profile, const struct timeline *timeline,
+                         const uint32_t *frame_of, FILE *stream) {
+    const struct thread *thread = &profile->recording->threads.items[timeline->thread];
+    const struct process *process = &profile->recording->processes.items[thread->process];
+    CLEANUP(cleanup_free)
+    char *name = memory_format("%s (%" PRIu32 "): %s (%" PRIu32 ")", process->name, process->pid,
+                               thread->name, thread->tid);
+    fputc('{', stream);
+    members_write(stream, json_pack("{ss so ss si sI}", "type", "sampled", "name", text_json(name),
+                                    "unit", "microseconds", "startValue", 0, "endValue",
+                                    (json_int_t)profile->thread_costs[timeline->thread].us));
+    fputs(",\"samples\":[", stream);
+    write_stacks(profile, timeline, frame_of, stream);
+    fputs("],\"weights\":[", stream);
+    for (size_t i = 0; i < timeline->count; i++)
+        fprintf(stream, "%s%" PRIu32, i ? "," : "", timeline->samples[i].weight_us);
+    fputs("]}", stream);
+}
+
+void export_speedscope(const struct profile *profile, const struct export_options *options,
+                       FILE *stream) {
+    const struct run *run = &profile->recording->run;
+    CLEANUP(cleanup_free) char *command = text_shell_line(run->arguments, run->argument_count);
+    CLEANUP(timelines_free) timeline_array timelines = timelines_of(profile);
+    json_t *frames = json_array();
+    CLEANUP(cleanup_free) uint32_t *frame_of = list_frames(profile, options->lines, frames);
+
+    fputc('{', stream);
+    members_write(stream, json_pack("{ss ss ss sI s{so}}", "$schema",
+                                    "https://www.speedscope.app/file-format-schema.json",
+                                    "exporter", "strata", "name", command, "activeProfileIndex",
+                                    (json_int_t)timelines_busiest(profile, &timelines), "shared",
+                                    "frames", frames));
+    fputs(",\"profiles\":[", stream);
+    for (size_t i = 0; i < timelines.count; i++) {
+        fputs(i ? ",\n" : "\n", stream);
+        write_thread(profile, &timelines.items[i], frame_of, stream);
+    }
+    fputs("]}\n", stream);
+}

@@ -1,0 +1,24 @@
+/* The page's fixed text, as two C strings. The profile goes between them. */
+
+        .section .rodata
+        .globl page_head, page_tail
+
+page_head:
+        .incbin "profiler/report/page/page.html"
+        .ascii "<style>\n"
+        .incbin "profiler/report/page/page.css"
+        .asciz "</style>\n<script id=\"profile\" type=\"application/json\">"
+
+page_tail:
+        .ascii "</script>\n<script>\n'use strict';\n"
+        .incbin "profiler/report/page/text.js"
+        .incbin "profiler/report/page/costs.js"
+        .incbin "profiler/report/page/boxes.js"
+        .incbin "profiler/report/page/flame.js"
+        .incbin "profiler/report/page/timeline.js"
+        .incbin "profiler/report/page/table.js"
+        .incbin "profiler/report/page/source.js"
+        .incbin "profiler/report/page/main.js"
+        .asciz "</script>\n</html>\n"
+
+        .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,165 @@
+// What the chosen samples cost, by stack, function and line. There can be a million stacks, each
+// many thousands of frames deep, so these are loops over typed arrays and never recursion.
+
+/**
+ * @typedef {object} Choice The part of a run that is being looked at.
+ * @property {Set<Thread> | null} threads null for all
+ * @property {[number, number] | null} slices from the first up to the second; null for all
+ */
+
+/**
+ * @param {Thread} thread
+ * @param {(slice: number, stack: number, us: number, samples: number) => void} visit
+ */
+function forEachCell({cells}, visit) {
+    for (let at = 0, slice = 0; at < cells.length; at += 4) {
+        slice += cells[at];
+        visit(slice, cells[at + 1], cells[at + 2], cells[at + 3]);
+    }
+}
+
+/** The tree of stacks that is left when layers or plumbing are hidden. Callers come first. */
+class Stacks {
+    /**
+     * @param {ProfileData} data
+     * @param {Set<number>} hiddenLayers
+     * @param {boolean} showPlumbing
+     */
+    constructor(data, hiddenLayers, showPlumbing) {
+        const count = data.stacks.length / 2;
+        this.data = data;
+        this.count = count;
+        /** The stack that takes each one's time: itself, or its nearest shown caller. */
+        this.billed = new Int32Array(count);
+        this.func = new Int32Array(count);
+        this.parent = new Int32Array(count);
+        this.firstChild = new Int32Array(count);
+        this.nextSibling = new Int32Array(count);
+
+        for (let stack = 1; stack < count; stack++) {
+            const caller = stack - data.stacks[2 * stack];
+            const {func, plumbing} = this.frame(stack);
+            const parent = this.billed[caller];
+            const isHidden = hiddenLayers.has(data.functions[func].layer) ||
+                (plumbing && !showPlumbing && caller > 0);
+            this.billed[stack] = isHidden ? parent : stack;
+            this.func[stack] = func;
+            if (!isHidden) {
+                this.parent[stack] = parent;
+                this.nextSibling[stack] = this.firstChild[parent];
+                this.firstChild[parent] = stack;
+            }
+        }
+    }
+
+    /** @param {number} stack */
+    frame(stack) {
+        return this.data.frames[this.data.stacks[2 * stack + 1]];
+    }
+
+    /** @param {number} stack */
+    layer(stack) {
+        return this.data.functions[this.func[stack]].layer;
+    }
+}
+
+/** The time of one run's chosen samples in each shown stack. */
+class Costs {
+    /**
+     * @param {Stacks} stacks
+     * @param {Run} run
+     * @param {Choice} choice
+     */
+    constructor(stacks, run, choice) {
+        const self = new Float64Array(stacks.count), samples = new Float64Array(stacks.count);
+        const [from, to] = choice.slices || [0, Infinity];
+        this.sampleCount = 0;
+        for (const thread of choice.threads || run.threads) {
+            forEachCell(thread, (slice, stack, us, count) => {
+                const billed = stacks.billed[stack];
+                if (billed && slice >= from && slice < to) {
+                    self[billed] += us;
+                    samples[billed] += count;
+                    this.sampleCount += count;
+                }
+            });
+        }
+        this.stacks = stacks;
+        this.self = self;
+        this.samples = samples;
+        this.total = self.slice();
+        for (let stack = stacks.count - 1; stack > 0; stack--)
+            this.total[stacks.parent[stack]] += this.total[stack];
+        this.us = this.total[0];
+    }
+
+    /**
+     * Sums by group. A sample counts once towards a total, however a function recurses.
+     * @param {number} groupCount
+     * @param {(stack: number) => number} groupOf -1 leaves the stack out
+     */
+    tally(groupCount, groupOf) {
+        const {firstChild, nextSibling, parent} = this.stacks;
+        const [self, total, samples, open] = [0, 0, 0, 0].map(() => new Float64Array(groupCount));
+        for (let stack = firstChild[0]; stack;) {
+            const group = groupOf(stack);
+            if (group >= 0) {
+                self[group] += this.self[stack];
+                samples[group] += this.samples[stack];
+                total[group] += open[group]++ ? 0 : this.total[stack];
+            }
+            let next = this.total[stack] ? firstChild[stack] : 0;
+            for (; stack && !next; stack = parent[stack]) {
+                const left = groupOf(stack);
+                if (left >= 0)
+                    open[left]--;
+                next = nextSibling[stack];
+            }
+            stack = next;
+        }
+        return {self, total, samples};
+    }
+
+    byFunction() {
+        return this.tally(this.stacks.data.functions.length, stack => this.stacks.func[stack]);
+    }
+
+    byLayer() {
+        return this.tally(this.stacks.data.layers.length, stack => this.stacks.layer(stack));
+    }
+
+    /**
+     * The lines of one function that have time, in order.
+     * @param {number} func
+     */
+    byLine(func) {
+        const {frames, stacks} = this.stacks.data;
+        /** @type {Map<string, number>} */
+        const groups = new Map();
+        /** @type {Frame[]} */
+        const places = [];
+        const groupOfFrame = Int32Array.from(frames, frame => {
+            const key = frame.func === func && `${frame.file}:${frame.line}`;
+            if (key && !groups.has(key))
+                groups.set(key, places.push(frame) - 1);
+            return key ? Number(groups.get(key)) : -1;
+        });
+        const {self, total} =
+            this.tally(places.length, stack => groupOfFrame[stacks[2 * stack + 1]]);
+        return places.map(({file, line}, i) => ({file, line, self: self[i], total: total[i]}))
+            .filter(row => row.total)
+            .sort((a, b) => a.file - b.file || a.line - b.line);
+    }
+}
+
+/**
+ * Whether chance, in where the samples fell, could explain a change. The rule is that of diff.c.
+ * @param {number} beforeUs
+ * @param {number} beforeSamples
+ * @param {number} afterUs
+ * @param {number} afterSamples
+ */
+function isNoise(beforeUs, beforeSamples, afterUs, afterSamples) {
+    const variance = beforeUs ** 2 / (beforeSamples || 1) + afterUs ** 2 / (afterSamples || 1);
+    return Math.abs(afterUs - beforeUs) <= 3 * Math.sqrt(variance);
+}

@@ -1,0 +1,195 @@
+// The page's state, its switches, and what is redrawn when they change.
+
+/**
+ * Makes a button a switch.
+ * @param {HTMLElement} button
+ * @param {boolean} on
+ * @param {(on: boolean) => void} change
+ */
+function makeSwitch(button, on, change) {
+    button.setAttribute('aria-pressed', `${on}`);
+    button.onclick = () => {
+        on = !on;
+        button.setAttribute('aria-pressed', `${on}`);
+        change(on);
+    };
+}
+
+class Page {
+    /** @param {ProfileData} data */
+    constructor(data) {
+        this.data = data;
+        /** @type {Choice} */
+        this.choice = {threads: null, slices: null};
+        /** @type {Set<number>} */
+        this.hiddenLayers = new Set();
+        this.showPlumbing = data.showPlumbing;
+        this.inverted = false;
+        this.showBefore = false;
+        /** @type {boolean[] | null} By function, during a search. */
+        this.matches = null;
+
+        this.stacks = new Stacks(data, this.hiddenLayers, this.showPlumbing);
+        this.costs = new Costs(this.stacks, data.run, this.choice);
+        this.costsBefore = data.before && new Costs(this.stacks, data.before, this.choice);
+        this.chosenFunction = -1;
+        this.flame = new Flame(this);
+        this.table = new FunctionTable(this);
+        this.timeline = data.before ? null : new Timeline(this);
+    }
+
+    start() {
+        const {run, before} = this.data;
+        document.title = `${run.command} · strata`;
+        byId('command').textContent = byId('command').title = run.command;
+        for (const warning of [...(before ? before.warnings : []), ...run.warnings])
+            byId('warnings').append(element('li', '', warning));
+        byId('timeline').hidden = Boolean(before);
+        byId('show-before').hidden = byId('change-key').hidden = !before;
+        this.addLayerSwitches();
+        this.addControls();
+
+        this.redraw();
+        const top = this.table.order.slice(0, 5);
+        const hasLines = (/** @type {number} */ func) =>
+            this.data.frames.some(frame => frame.func === func && frame.line);
+        const first = [...top.filter(hasLines), ...top, -1][0];
+        this.chooseFunction(first);
+        this.flame.chooseWidest(first);
+    }
+
+    addLayerSwitches() {
+        const {self} = this.costs.byLayer();
+        const present = new Set(this.data.functions.map(func => func.layer));
+        for (const layer of [...present].sort((a, b) => self[b] - self[a])) {
+            const name = this.data.layers[layer];
+            const button = element('button', '', swatch(name), name, element('small', ''));
+            button.dataset.layer = `${layer}`;
+            button.title = `Hide ${name} frames, and give their time to their callers`;
+            makeSwitch(button, true, shown => {
+                this.hiddenLayers[shown ? 'delete' : 'add'](layer);
+                this.update();
+            });
+            byId('layers').append(button);
+        }
+    }
+
+    addControls() {
+        makeSwitch(byId('plumbing'), this.showPlumbing, on => {
+            this.showPlumbing = on;
+            this.update();
+        });
+        byId('plumbing').hidden = !this.data.frames.some(frame => frame.plumbing);
+        makeSwitch(byId('inverted'), this.inverted, on => {
+            this.inverted = on;
+            this.flame.rebuild();
+        });
+        makeSwitch(byId('show-before'), this.showBefore, on => {
+            this.showBefore = on;
+            this.redraw();
+        });
+        byId('theme').onclick = () => {
+            document.documentElement.classList.toggle('dark');
+            this.repaint();
+        };
+        byId('search').oninput = () => this.search();
+        onresize = () => this.repaint();
+        onkeydown = event => this.pressKey(event);
+    }
+
+    /** @param {KeyboardEvent} event */
+    pressKey(event) {
+        if (event.ctrlKey || event.metaKey || event.altKey)
+            return;
+        if (event.target === byId('search')) {
+            const [first] = this.table.found();
+            if (event.key === 'Enter' && first !== undefined) {
+                this.chooseFunction(first);
+                this.flame.chooseWidest(first);
+                byId('flame').focus();
+            }
+        } else if (event.key === '/') {
+            event.preventDefault();
+            byId('search').focus();
+        } else {
+            const id = {p: 'plumbing', i: 'inverted', b: 'show-before'}[event.key.toLowerCase()];
+            if (id && !byId(id).hidden)
+                byId(id).click();
+        }
+    }
+
+    /** @returns {Graph} */
+    graph() {
+        const before = this.costsBefore || this.costs;
+        const [costs, other] = this.showBefore ? [before, this.costs] : [this.costs, before];
+        return {costs, other, inverted: this.inverted};
+    }
+
+    /** After a change in which samples or frames are chosen. */
+    update() {
+        const {run, before} = this.data;
+        this.stacks = new Stacks(this.data, this.hiddenLayers, this.showPlumbing);
+        this.costs = new Costs(this.stacks, run, this.choice);
+        this.costsBefore = before && new Costs(this.stacks, before, this.choice);
+        this.redraw();
+    }
+
+    redraw() {
+        this.drawSummary();
+        this.countMatches();
+        if (this.timeline)
+            this.timeline.draw();
+        this.flame.rebuild();
+        this.table.rebuild();
+        showSource(this.graph().costs, this.chosenFunction);
+    }
+
+    repaint() {
+        if (this.timeline)
+            this.timeline.draw();
+        this.flame.layOut();
+    }
+
+    drawSummary() {
+        const {run} = this.data, {costs} = this.graph(), {slices} = this.choice;
+        const seconds = (/** @type {number} */ slice) => (slice * run.sliceUs / 1e6).toFixed(2);
+        const parts = this.costsBefore ? [this.flame.figuresOf(Box.root(this.graph()))] : [
+            `${timeText(costs.us)} of CPU time`,
+            countText(costs.sampleCount, 'sample'),
+            slices ? `from ${seconds(slices[0])} to ${seconds(slices[1])} s`
+                : `a run of ${timeText(run.durationUs)}`,
+        ];
+        byId('summary').textContent = [...parts, run.filter].filter(Boolean).join(' · ');
+
+        const {self} = costs.byLayer();
+        for (const {children, dataset} of byId('layers').querySelectorAll('button'))
+            children[1].textContent = shareText(self[Number(dataset.layer)], costs.us);
+    }
+
+    search() {
+        const wanted = /** @type {HTMLInputElement} */ (byId('search')).value.toLowerCase();
+        this.matches = wanted
+            ? this.data.functions.map(({name}) => name.toLowerCase().includes(wanted)) : null;
+        this.countMatches();
+        this.flame.draw();
+        this.table.draw();
+    }
+
+    countMatches() {
+        const {matches, stacks} = this, {costs} = this.graph();
+        const found = matches && costs.tally(1, stack => matches[stacks.func[stack]] ? 0 : -1);
+        byId('matches').textContent = !found ? ''
+            : found.total[0] ? `${shareText(found.total[0], costs.us)} matches` : 'No match';
+    }
+
+    /** @param {number} func */
+    chooseFunction(func) {
+        this.chosenFunction = func;
+        this.table.markChosen();
+        showSource(this.graph().costs, func);
+    }
+}
+
+const prefersDark = matchMedia('(prefers-color-scheme: dark)').matches;
+document.documentElement.classList.toggle('dark', prefersDark);
+new Page(JSON.parse(byId('profile').textContent || '')).start();

@@ -1,0 +1,82 @@
+// The source of the chosen function, with each line's share of the function's time.
+
+/** How many lines are shown around one that has time. */
+const CONTEXT_LINES = 12;
+
+/** @typedef {ReturnType<Costs['byLine']>[number]} LineCost */
+
+/**
+ * @param {string} kind
+ * @param {string[]} figures self, total and line number
+ * @param {string} code
+ */
+function listingRow(kind, figures, code) {
+    return element('div', `line ${kind}`,
+        ...figures.map(figure => element('span', '', figure)), element('code', '', code));
+}
+
+/**
+ * @param {SourceFile} file
+ * @param {LineCost[]} costs those of its lines that have time, in order
+ * @param {number} wholeUs
+ */
+function listFile(file, costs, wholeUs) {
+    const text = file.text ? file.text.replace(/\n$/, '').split('\n') : [];
+    const costOf = new Map(costs.map(cost => [cost.line, cost]));
+    const numbers = new Set(costOf.keys());
+    for (const {line} of costs) {
+        const last = Math.min(line + CONTEXT_LINES, text.length);
+        for (let near = Math.max(line - CONTEXT_LINES, 1); near <= last; near++)
+            numbers.add(near);
+    }
+
+    const rows = [listingRow('title', ['self', 'total', ''], file.path.replace(/.*\//, ''))];
+    rows[0].title = file.path;
+    if (file.remark || !file.text)
+        rows.push(element('p', '', file.remark || `The recording has no source for ${file.path}.`));
+    [...numbers].sort((a, b) => a - b).forEach((number, index, sorted) => {
+        const {self, total} = costOf.get(number) || {self: 0, total: 0};
+        const shares = [self, total].map(us => us ? shareText(us, wholeUs) : '');
+        const row =
+            listingRow(total ? 'hot' : '', [...shares, `${number}`], text[number - 1] || '');
+        row.style.setProperty('--share', `${5 + 35 * total / wholeUs}%`);
+        row.dataset.us = `${total}`;
+        if (index && text.length && number > sorted[index - 1] + 1)
+            rows.push(listingRow('', ['', '', '⋮'], ''));
+        rows.push(row);
+    });
+    return rows;
+}
+
+/**
+ * @param {Costs} costs
+ * @param {number} func -1 for none
+ */
+function showSource(costs, func) {
+    const {functions, files, layers} = costs.stacks.data, listing = byId('listing');
+    byId('source').hidden = func < 0;
+    if (func < 0)
+        return;
+    const {name, signature, layer, where} = functions[func];
+    const {self, total} = costs.tally(1, stack => costs.stacks.func[stack] === func ? 0 : -1);
+    byId('source-name').replaceChildren(swatch(layers[layer]), name);
+    byId('source-name').title = signature || name;
+    byId('source-about').textContent =
+        `${timeText(total[0])} in total, ${timeText(self[0])} in itself · ` +
+        (signature || where || layers[layer]);
+
+    const lines = costs.byLine(func).filter(({file, line}) => file >= 0 && line);
+    const rows = [...new Set(lines.map(({file}) => file))].flatMap(
+        file => listFile(files[file], lines.filter(line => line.file === file), total[0]));
+    if (!total[0])
+        rows.push(element('p', '', 'It has no time in what is chosen now.'));
+    else if (!rows.length)
+        rows.push(element('p', '', 'It has no source lines.' + (where && layers[layer] === 'native'
+            ? ` Build ${where} with -g, or install its debug package, and record again.` : '')));
+    listing.replaceChildren();
+    rows.forEach(row => listing.append(row));
+
+    const usOf = (/** @type {HTMLElement} */ row) => Number(row.dataset.us || 0);
+    const hottest = rows.reduce((best, row) => usOf(row) > usOf(best) ? row : best);
+    listing.scrollTop = hottest.offsetTop - listing.clientHeight / 2;
+}

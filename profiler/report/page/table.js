@@ -1,0 +1,188 @@
+// The table of functions, which any column sorts.
+
+const ROWS_AT_A_TIME = 200;
+
+/**
+ * @typedef {object} Column
+ * @property {string} title
+ * @property {(func: number) => number | string} key what it sorts by
+ * @property {(func: number) => HTMLElement} cell
+ */
+
+/**
+ * @param {string} text
+ * @param {number} share how much of the cell its bar fills
+ * @param {string} colour
+ */
+function barCell(text, share, colour) {
+    const cell = element('td', 'bar', text);
+    cell.style.setProperty('--share', `${100 * share}%`);
+    cell.style.setProperty('--bar', `var(--${colour})`);
+    return cell;
+}
+
+/**
+ * @param {string} title
+ * @param {Float64Array} times
+ * @returns {Column}
+ */
+function timeColumn(title, times) {
+    return {title, key: func => times[func],
+        cell: func => element('td', '', times[func] ? timeText(times[func]) : '')};
+}
+
+/**
+ * @param {ProfileData} data
+ * @param {Costs} costs
+ */
+function costColumns(data, costs) {
+    const {self, total} = costs.byFunction();
+    /** @type {(title: string, times: Float64Array) => Column} */
+    const shareColumn = (title, times) => ({
+        title,
+        key: func => times[func],
+        cell: func => barCell(times[func] ? shareText(times[func], costs.us) : '',
+            times[func] / costs.us, `layer-${data.layers[data.functions[func].layer]}`),
+    });
+    return {
+        columns: [shareColumn('Self', self), timeColumn('Time', self), shareColumn('Total', total)],
+        weightOf: (/** @type {number} */ func) => total[func],
+    };
+}
+
+/**
+ * @param {Costs} costsBefore
+ * @param {Costs} costsAfter
+ */
+function changeColumns(costsBefore, costsAfter) {
+    const before = costsBefore.byFunction(), after = costsAfter.byFunction();
+    const self = after.self.map((us, func) => us - before.self[func]);
+    const total = after.total.map((us, func) => us - before.total[func]);
+    const greatest = self.reduce((most, us) => Math.max(most, Math.abs(us)), 1);
+    /** @type {Column[]} */
+    const columns = [{
+        title: 'Self Δ',
+        key: func => Math.abs(self[func]),
+        cell: func =>
+            isNoise(before.self[func], before.samples[func], after.self[func], after.samples[func])
+                ? element('td', 'noise', self[func] ? 'noise' : '')
+                : barCell(changeText(self[func]), Math.abs(self[func]) / greatest,
+                    self[func] > 0 ? 'slower' : 'faster'),
+    }, timeColumn('Before', before.self), timeColumn('After', after.self), {
+        title: 'Total Δ',
+        key: func => Math.abs(total[func]),
+        cell: func => element('td', '', changeText(total[func])),
+    }];
+    const weightOf = (/** @type {number} */ func) => before.total[func] + after.total[func];
+    return {columns, weightOf};
+}
+
+/**
+ * @param {ProfileData} data
+ * @returns {Column}
+ */
+function nameColumn({functions, layers}) {
+    return {
+        title: 'Function',
+        key: func => functions[func].name.toLowerCase(),
+        cell: func => {
+            const {name, signature, layer, where} = functions[func];
+            const cell =
+                element('td', 'name', swatch(layers[layer]), name, element('small', '', where));
+            cell.title = signature || name;
+            return cell;
+        },
+    };
+}
+
+class FunctionTable {
+    /** @param {Page} page */
+    constructor(page) {
+        this.page = page;
+        /** @type {Column[]} */
+        this.columns = [];
+        /** @type {number[]} The functions that have time, in the order of the rows. */
+        this.order = [];
+        this.sortedBy = 0;
+        this.descending = true;
+        this.rowLimit = ROWS_AT_A_TIME;
+        byId('more-rows').onclick = () => {
+            this.rowLimit += ROWS_AT_A_TIME;
+            this.draw();
+        };
+    }
+
+    rebuild() {
+        const {data, costs, costsBefore} = this.page;
+        const {columns, weightOf} =
+            costsBefore ? changeColumns(costsBefore, costs) : costColumns(data, costs);
+        this.columns = [...columns, nameColumn(data)];
+        this.order = [...data.functions.keys()].filter(weightOf)
+            .sort((a, b) => weightOf(b) - weightOf(a));
+        byId('columns').replaceChildren(...this.columns.map(({title}, index) => {
+            const button = element('button', '', title), isName = index === columns.length;
+            button.onclick = () => {
+                this.descending = index === this.sortedBy ? !this.descending : !isName;
+                this.sortedBy = index;
+                this.sort();
+            };
+            return element('th', isName ? 'name' : '', button);
+        }));
+        this.sort();
+    }
+
+    sort() {
+        const {key} = this.columns[this.sortedBy], sign = this.descending ? -1 : 1;
+        this.order.sort((a, b) => sign * (Number(key(a) > key(b)) - Number(key(a) < key(b))));
+        [...byId('columns').children].forEach((heading, index) => {
+            if (index === this.sortedBy)
+                heading.setAttribute('aria-sort', this.descending ? 'descending' : 'ascending');
+            else
+                heading.removeAttribute('aria-sort');
+        });
+        this.draw();
+    }
+
+    /** The functions that the search leaves. */
+    found() {
+        const {matches} = this.page;
+        return matches ? this.order.filter(func => matches[func]) : this.order;
+    }
+
+    draw() {
+        const found = this.found(), shown = found.slice(0, this.rowLimit);
+        byId('rows').replaceChildren(...shown.map(func => this.row(func)));
+        byId('more-rows').hidden = shown.length === found.length;
+        byId('more-rows').textContent = countText(found.length - shown.length, 'more function');
+        this.markChosen();
+    }
+
+    /** @param {number} func */
+    row(func) {
+        const row = element('tr', '', ...this.columns.map(column => column.cell(func)));
+        row.dataset.func = `${func}`;
+        row.onfocus = () => {
+            this.page.chooseFunction(func);
+            this.page.flame.chooseWidest(func);
+        };
+        row.onkeydown = event => {
+            const next = event.key === 'ArrowDown' ? row.nextSibling
+                : event.key === 'ArrowUp' ? row.previousSibling : null;
+            if (next instanceof HTMLElement) {
+                event.preventDefault();
+                next.focus();
+            }
+        };
+        return row;
+    }
+
+    /** Tab stops at one row only: the chosen one, or else the first. */
+    markChosen() {
+        const rows = [...byId('rows').querySelectorAll('tr')];
+        const chosen = rows.find(row => row.dataset.func === `${this.page.chosenFunction}`);
+        for (const row of rows) {
+            row.setAttribute('aria-current', `${row === chosen}`);
+            row.tabIndex = row === (chosen || rows[0]) ? 0 : -1;
+        }
+    }
+}

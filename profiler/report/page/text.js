@@ -1,0 +1,89 @@
+// Words, numbers, elements and colours, for every part of the page.
+
+/** @param {string} id */
+function byId(id) {
+    return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/**
+ * Strings become text nodes, which is how a name such as operator<< stays text.
+ * @param {string} tag
+ * @param {string} className
+ * @param {(string | Node)[]} children
+ */
+function element(tag, className, ...children) {
+    const made = document.createElement(tag);
+    made.className = className;
+    made.append(...children);
+    return made;
+}
+
+/** @param {string} layerName */
+function swatch(layerName) {
+    const made = element('i', 'swatch');
+    made.style.background = `var(--layer-${layerName})`;
+    return made;
+}
+
+/** @param {number} us */
+function timeText(us) {
+    return us >= 999500 ? `${(us / 1e6).toFixed(2)} s`
+        : `${(us / 1e3).toFixed(us > 0 && us < 950 ? 1 : 0)} ms`;
+}
+
+/** @param {number} us */
+function changeText(us) {
+    return us ? (us > 0 ? '+' : '−') + timeText(Math.abs(us)) : '';
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+function shareText(part, whole) {
+    const percent = whole ? 100 * part / whole : 0;
+    return part && percent < 0.05 ? '<0.1%' : `${percent.toFixed(1)}%`;
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+function countText(count, noun) {
+    return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/**
+ * A colour of the current theme, as red, green and blue.
+ * @param {string} name
+ */
+function themeColour(name) {
+    const hex = getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+    return [1, 3, 5].map(at => parseInt(hex.slice(at, at + 2), 16));
+}
+
+/**
+ * @param {number[]} colour
+ * @param {number[]} other
+ * @param {number} part how much of the other
+ */
+function blend(colour, other = colour, part = 0) {
+    return `rgb(${colour.map((value, i) => Math.round(value + (other[i] - value) * part))})`;
+}
+
+/**
+ * Clears a canvas and sizes it in CSS pixels, sharp on any screen.
+ * @param {string} id
+ * @param {number} width
+ * @param {number} height
+ */
+function freshCanvas(id, width, height) {
+    const canvas = /** @type {HTMLCanvasElement} */ (byId(id));
+    canvas.width = Math.round(width * devicePixelRatio);
+    canvas.height = Math.round(height * devicePixelRatio);
+    canvas.style.width = `${width}px`;
+    canvas.style.height = `${height}px`;
+    const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    return pen;
+}

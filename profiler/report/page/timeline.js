@@ -1,0 +1,190 @@
+// A track for each process and thread, coloured by layer. Dragging chooses a range of time, and a
+// click on a name chooses its threads.
+
+const TRACK_HEIGHT = 23;
+const TRACK_LIMIT = 200;
+
+/**
+ * @typedef {object} Track
+ * @property {'process' | 'thread'} kind
+ * @property {string} name
+ * @property {Thread[]} threads
+ * @property {number} us
+ */
+
+/**
+ * The busiest processes first, each followed by its threads if it has several.
+ * @param {Run} run
+ */
+function tracksOf(run) {
+    /** @type {Map<number, Track[]>} */
+    const processes = new Map();
+    for (const thread of run.threads) {
+        let us = 0;
+        forEachCell(thread, (slice, stack, cellUs) => us += cellUs);
+        const tracks = processes.get(thread.process) || [];
+        tracks.push({kind: 'thread', name: thread.name || `${thread.tid}`, threads: [thread], us});
+        processes.set(thread.process, tracks);
+    }
+    const busiestFirst = (/** @type {Track} */ a, /** @type {Track} */ b) => b.us - a.us;
+    const families = [...processes.values()].map(tracks => {
+        const threads = tracks.flatMap(track => track.threads), {program, pid} = threads[0];
+        const us = tracks.reduce((sum, track) => sum + track.us, 0);
+        /** @type {Track} */
+        const process = {kind: 'process', name: `${program} ${pid}`, threads, us};
+        return tracks.length > 1 ? [process].concat(tracks.sort(busiestFirst)) : [process];
+    });
+    const all = families.sort((a, b) => busiestFirst(a[0], b[0])).flat();
+    const kept = new Set([...all].sort(busiestFirst).slice(0, TRACK_LIMIT));
+    return all.filter(track => kept.has(track));
+}
+
+class Timeline {
+    /** @param {Page} page */
+    constructor(page) {
+        const {run} = page.data;
+        this.page = page;
+        this.plot = byId('track-plot');
+        this.sliceCount = Math.floor(run.durationUs / run.sliceUs) + 1;
+        this.tracks = tracksOf(run);
+        /** @type {Track | null} */
+        this.chosenTrack = null;
+        this.buttons = this.tracks.map(track => {
+            const button = element('button', track.kind,
+                element('span', '', track.name), element('small', '', timeText(track.us)));
+            button.title = `Only ${track.name}`;
+            button.onclick = () => this.chooseTrack(track === this.chosenTrack ? null : track);
+            return button;
+        });
+        byId('track-names').append(...this.buttons);
+        byId('whole-run').onclick = () => {
+            page.choice.slices = null;
+            this.chooseTrack(null);
+        };
+        this.plot.onpointerdown = event => this.drag(event);
+        this.plot.onkeydown = event => this.pressKey(event);
+    }
+
+    /** @param {Track | null} track */
+    chooseTrack(track) {
+        this.chosenTrack = track;
+        this.page.choice.threads = track && new Set(track.threads);
+        this.page.update();
+    }
+
+    /** @param {[number, number] | null} slices */
+    chooseRange(slices) {
+        this.page.choice.slices = slices;
+        this.page.update();
+    }
+
+    /** @param {PointerEvent} press */
+    drag(press) {
+        const {left, width} = this.plot.getBoundingClientRect();
+        const sliceAt = (/** @type {PointerEvent} */ {clientX}) =>
+            Math.round(Math.min(Math.max((clientX - left) / width, 0), 1) * this.sliceCount);
+        /** @type {(event: PointerEvent) => [number, number] | null} */
+        const rangeTo = event => {
+            const ends = [sliceAt(press), sliceAt(event)];
+            const isClick = Math.abs(event.clientX - press.clientX) < 3 || ends[0] === ends[1];
+            return isClick ? null : [Math.min(...ends), Math.max(...ends)];
+        };
+        this.plot.setPointerCapture(press.pointerId);
+        this.plot.onpointermove = event => this.showRange(rangeTo(event));
+        this.plot.onpointerup = event => {
+            this.plot.onpointermove = this.plot.onpointerup = null;
+            this.chooseRange(rangeTo(event));
+        };
+    }
+
+    /** @param {KeyboardEvent} event */
+    pressKey({key, shiftKey}) {
+        const [from, to] = this.page.choice.slices || [0, this.sliceCount];
+        const direction = Number(key === 'ArrowRight') - Number(key === 'ArrowLeft');
+        const step = direction * Math.ceil(this.sliceCount / 20);
+        if (key === 'Escape')
+            this.chooseRange(null);
+        else if (step && shiftKey)
+            this.chooseRange([from, Math.min(Math.max(to + step, from + 1), this.sliceCount)]);
+        else if (step)
+            this.chooseRange([Math.min(Math.max(from + step, 0), to - 1), to]);
+    }
+
+    /** @param {[number, number] | null} slices */
+    showRange(slices) {
+        const range = byId('range');
+        range.hidden = !slices;
+        if (slices) {
+            range.style.left = `${100 * slices[0] / this.sliceCount}%`;
+            range.style.width = `${100 * (slices[1] - slices[0]) / this.sliceCount}%`;
+        }
+    }
+
+    /** @param {number} width */
+    drawTicks(width) {
+        const lengthUs = this.sliceCount * this.page.data.run.sliceUs;
+        const leastStep = lengthUs * 80 / width, power = 10 ** Math.floor(Math.log10(leastStep));
+        const step = power * ([1, 2, 5].find(factor => factor * power >= leastStep) || 10);
+        const ticks = [];
+        for (let us = 0; us < lengthUs - leastStep / 2; us += step) {
+            ticks.push(element('span', '', `${Number((us / 1e6).toPrecision(6))} s`));
+            ticks[ticks.length - 1].style.left = `${100 * us / lengthUs}%`;
+        }
+        byId('ticks').replaceChildren(...ticks);
+    }
+
+    /**
+     * For each column and then each layer, the share of a processor that the track used.
+     * @param {Track} track
+     * @param {number} slicesPerColumn
+     */
+    loads(track, slicesPerColumn) {
+        const {stacks, data} = this.page, layerCount = data.layers.length;
+        const loads = new Float64Array(Math.ceil(this.sliceCount / slicesPerColumn) * layerCount);
+        for (const thread of track.threads) {
+            forEachCell(thread, (slice, stack, us) => {
+                const billed = stacks.billed[stack], column = Math.floor(slice / slicesPerColumn);
+                if (billed)
+                    loads[column * layerCount + stacks.layer(billed)] +=
+                        us / (slicesPerColumn * data.run.sliceUs);
+            });
+        }
+        return loads;
+    }
+
+    draw() {
+        const {data, choice} = this.page, width = this.plot.clientWidth;
+        if (!width)
+            return;
+        const pen = freshCanvas('track-canvas', width, this.tracks.length * TRACK_HEIGHT);
+        const colours = data.layers.map(name => blend(themeColour(`layer-${name}`)));
+        const background = blend(themeColour('panel')), height = TRACK_HEIGHT - 3;
+        const slicesPerColumn = Math.ceil(4 * this.sliceCount / width);
+        const edge = (/** @type {number} */ column) =>
+            Math.round(column * slicesPerColumn * width / this.sliceCount);
+
+        this.tracks.forEach((track, row) => {
+            const {threads} = choice, loads = this.loads(track, slicesPerColumn);
+            pen.globalAlpha = !threads || track.threads.every(each => threads.has(each)) ? 1 : 0.3;
+            pen.fillStyle = background;
+            pen.fillRect(0, row * TRACK_HEIGHT + 1, width, height);
+            for (let column = 0; column * colours.length < loads.length; column++) {
+                const first = column * colours.length;
+                const parts = loads.subarray(first, first + colours.length);
+                const scale = height / Math.max(parts.reduce((sum, part) => sum + part), 1);
+                let y = row * TRACK_HEIGHT + 1 + height;
+                parts.forEach((part, layer) => {
+                    if (!part)
+                        return;
+                    y -= part * scale;
+                    pen.fillStyle = colours[layer];
+                    pen.fillRect(edge(column), y, edge(column + 1) - edge(column), part * scale);
+                });
+            }
+            this.buttons[row].setAttribute('aria-pressed', `${track === this.chosenTrack}`);
+        });
+        this.drawTicks(width);
+        this.showRange(choice.slices);
+        byId('whole-run').hidden = !choice.slices && !choice.threads;
+    }
+}
