@@ -164,8 +164,9 @@ static id_array keep_functions(struct inspection *inspection, const bool *matche
         keeper_file(keeper, inspection->functions.items[copy->function].file, &product);
         struct code_place host;
         object_file_lookup(inspection->file, copy->piece.start, &host, 1);
-        keeper_native_code(keeper, inspection->file, inspection->path, copy->piece.start,
-                           write_function(writer, inspection, find_function(inspection, &host)));
+        uint32_t host_id = write_function(writer, inspection, find_function(inspection, &host));
+        keeper_native_code(keeper, &(struct native_object){inspection->file, inspection->path},
+                           copy->piece.start, host_id, true);
     }
     return ids;
 }

@@ -11,6 +11,9 @@
 
 enum { LARGEST_CODE = 1 << 20, DEEPEST_INLINING = 64 };
 
+/* Most of the code on a large program's stacks is in huge functions that were seen once. */
+enum { LARGEST_KEPT_WHOLE = 4096, PART_SIZE = 1024, LONGEST_INSTRUCTION = 15 };
+
 struct keeper {
     struct writer *writer;
     struct source_finder *finder;
@@ -88,11 +91,6 @@ void keeper_code(struct keeper *keeper, struct code code, target_namer *name, vo
         free((char *)targets.items[i].name);
 }
 
-struct native_object {
-    struct object_file *file;
-    const char *path;
-};
-
 /* Goes by symbols alone: the callee's DWARF would cost more than all the rest. */
 static char *name_native_target(void *context, uint64_t address, bool through_pointer) {
     const struct native_object *object = context;
@@ -101,7 +99,7 @@ static char *name_native_target(void *context, uint64_t address, bool through_po
         place.symbol = object_file_pointee(object->file, address);
     } else {
         struct code_piece piece = object_file_piece(object->file, address);
-        if (piece.kind == PIECE_NAMED || piece.kind == PIECE_STUB)
+        if (piece.start == address && (piece.kind == PIECE_NAMED || piece.kind == PIECE_STUB))
             place.symbol = piece.symbol;
     }
     if (!place.symbol)
@@ -142,15 +140,39 @@ static row_array find_rows(struct keeper *keeper, struct object_file *file,
     return rows;
 }
 
-void keeper_native_code(struct keeper *keeper, struct object_file *file, const char *object_path,
-                        uint64_t address, uint32_t function) {
-    struct code_piece piece = object_file_piece(file, address);
-    struct cursor bytes = object_file_code(file, &piece);
-    struct code code = {function, piece.start, bytes.at, .size = bytes.left};
-    if (!keeper_claim_code(keeper, &code))
+/* Keeps the instructions that start at offsets from `first` up to `end`. Only decoding from the
+ * start of the piece tells where those are. */
+static void keep_part(struct keeper *keeper, const struct native_object *object, struct code piece,
+                      size_t first, size_t end) {
+    struct code claim = {piece.function, piece.address + first, .size = end - first};
+    if (!keeper_claim_code(keeper, &claim))
         return;
-    CLEANUP(array_free) row_array rows = find_rows(keeper, file, &code);
+    struct cursor rest = {.at = piece.bytes, .left = piece.size};
+    while (rest.left && piece.size - rest.left < first)
+        instruction_decode(&rest, 0);
+    struct code code = {piece.function, piece.address + (piece.size - rest.left), rest.at,
+                        .size = rest.left};
+    while (rest.left && piece.size - rest.left < end)
+        instruction_decode(&rest, 0);
+    code.size -= rest.left;
+
+    CLEANUP(array_free) row_array rows = find_rows(keeper, object->file, &code);
     code.rows = rows.items;
     code.row_count = rows.count;
-    keeper_code(keeper, code, name_native_target, &(struct native_object){file, object_path});
+    keeper_code(keeper, code, name_native_target, (void *)object);
+}
+
+void keeper_native_code(struct keeper *keeper, const struct native_object *object, uint64_t address,
+                        uint32_t function, bool whole) {
+    struct code_piece piece = object_file_piece(object->file, address);
+    struct cursor bytes = object_file_code(object->file, &piece);
+    struct code code = {function, piece.start, bytes.at, .size = bytes.left};
+    if (whole || code.size <= LARGEST_KEPT_WHOLE || code.size > LARGEST_CODE) {
+        keep_part(keeper, object, code, 0, code.size);
+        return;
+    }
+    size_t offset = address - piece.start, first = offset / PART_SIZE * PART_SIZE;
+    if (first && offset - first < LONGEST_INSTRUCTION) /* its instruction may start earlier */
+        keep_part(keeper, object, code, first - PART_SIZE, first);
+    keep_part(keeper, object, code, first, first + PART_SIZE);
 }

@@ -26,9 +26,15 @@ uint64_t keeper_modified_ns(const char *path); /* 0 if it is not there */
 /* As writer_file, and keeps the text. `product` may be NULL. */
 uint32_t keeper_file(struct keeper *keeper, const char *path, const struct product *product);
 
-/* Keeps the code around an address of an object, which belongs to `function`. */
-void keeper_native_code(struct keeper *keeper, struct object_file *file, const char *object_path,
-                        uint64_t address, uint32_t function);
+struct native_object {
+    struct object_file *file;
+    const char *path;
+};
+
+/* Keeps the piece of code at an address of an object, which belongs to `function`. Of a large one
+ * it keeps only the part around the address, unless `whole`. */
+void keeper_native_code(struct keeper *keeper, const struct native_object *object, uint64_t address,
+                        uint32_t function, bool whole);
 
 /* The allocated name of what a call or jump leads to, or NULL. */
 typedef char *target_namer(void *context, uint64_t address, bool through_pointer);

@@ -130,7 +130,8 @@ static struct stack_frame name_function(struct code_object *object,
 /* Demangling is slow, and a function has many addresses. */
 static struct stack_frame function_at(struct code_object *object, const struct code_place *place) {
     CLEANUP(cleanup_free)
-    char *key = memory_format("%s\n%s\n%s", place->symbol ? place->symbol : "",
+    char *key = memory_format("%s\n%s\n%s\n%s", place->outer_symbol ?: "",
+                              place->symbol ? place->symbol : "",
                               place->source_name ? place->source_name : "",
                               place->definition_file ? place->definition_file : "");
     uint64_t *index = table_insert(&object->by_symbol, key, strlen(key));
@@ -160,8 +161,8 @@ static void name_address(struct code_object *object, uint64_t address) {
         named.id = writer_frame(object->writer, &named.frame);
         array_push(&object->frames, named);
         if (i == 0 && !offset)
-            keeper_native_code(object->keeper, object->file, object->path, address,
-                               named.frame.function);
+            keeper_native_code(object->keeper, &(struct native_object){object->file, object->path},
+                               address, named.frame.function, false);
     }
 }
 

@@ -168,7 +168,8 @@ static void name_function(struct debug_info *info, Dwarf_Die *origin, struct cod
     }
     function->symbol = linkage_name ? linkage_name : name;
     if (name)
-        function->source_name = image_keep(info->image, die_qualified_name(origin));
+        function->source_name =
+            image_keep(info->image, die_qualified_name(origin, &function->outer_symbol));
 }
 
 /* Every copy of a function, inlined, cloned or whole, gets the same answer. */

@@ -108,7 +108,7 @@ static const char *scope_name(Dwarf_Die *scope) {
     return dwarf_tag(scope) == DW_TAG_namespace ? "(anonymous namespace)" : "{lambda}";
 }
 
-char *die_qualified_name(Dwarf_Die *function) {
+char *die_qualified_name(Dwarf_Die *function, const char **outer_symbol) {
     char *name = memory_string(scope_name(function));
     int language = die_language(function);
     if (has_flat_names(language))
@@ -118,6 +118,8 @@ char *die_qualified_name(Dwarf_Die *function) {
         Dwarf_Die *scope = &ancestors.dies[i];
         if (!die_names_a_scope(scope))
             continue;
+        if (dwarf_tag(scope) == DW_TAG_subprogram && (*outer_symbol = die_linkage_name(scope)))
+            break;
         CLEANUP(cleanup_free) char *inner = name;
         name =
             memory_format("%s%s%s", scope_name(scope), language == DW_LANG_D ? "." : "::", inner);

@@ -30,5 +30,6 @@ bool die_is_skeleton(Dwarf_Die *unit);
 /* The unit in a .dwo or .dwp file that a skeleton stands for, or else the unit itself. */
 Dwarf_Die die_unit_contents(Dwarf_Die *unit);
 
-/* `mine::Tree<int>::insert`, allocated. Unless the language is C, this searches the unit. */
-char *die_qualified_name(Dwarf_Die *function);
+/* `mine::Tree<int>::insert`, allocated. Unless the language is C, this searches the unit. Inside a
+ * function with a mangled name, it goes no further out, and gives that name as `outer_symbol`. */
+char *die_qualified_name(Dwarf_Die *function, const char **outer_symbol);

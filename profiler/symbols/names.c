@@ -134,10 +134,17 @@ static bool name_from_dwarf(const char *source_name, struct function_name *resul
 
 struct function_name names_of_place(const struct code_place *place) {
     struct function_name name = {0};
-    if (place->source_name)
-        names_of_symbol(place->source_name, name_from_dwarf, &name);
-    else
-        names_of_symbol(place->symbol ? place->symbol : "[unnamed]", name_anything, &name);
+    if (!place->source_name) {
+        names_of_symbol(place->symbol ?: "[unnamed]", name_anything, &name);
+        return name;
+    }
+    CLEANUP(names_free) struct function_name outer = {0};
+    if (place->outer_symbol)
+        names_of_symbol(place->outer_symbol, name_anything, &outer);
+    CLEANUP(cleanup_free)
+    char *whole = outer.name ? memory_format("%s::%s", outer.name, place->source_name)
+                             : memory_string(place->source_name);
+    names_of_symbol(whole, name_from_dwarf, &name);
     return name;
 }
 

@@ -12,8 +12,9 @@ struct object_file;
 
 /* One level of the answer: a function, and the line that it has reached. Any string can be NULL. */
 struct code_place {
-    const char *symbol;      /* mangled; for code without one, `libfoo.so+0x1a40` */
-    const char *source_name; /* from DWARF, with its scopes, where that beats the symbol */
+    const char *symbol;       /* mangled; for code without one, `libfoo.so+0x1a40` */
+    const char *source_name;  /* from DWARF, with its scopes, where that beats the symbol */
+    const char *outer_symbol; /* of the function that `source_name` is nested in and starts from */
     const char *definition_file, *file;
     uint32_t definition_line, line;
     int language; /* a DW_LANG_ value, or 0 */

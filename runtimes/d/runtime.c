@@ -1,6 +1,7 @@
 /* D's half in the command: which functions are D's, and what they are called. */
 #include "collect/runtime.h"
 
+#include "base/memory.h"
 #include "runtimes/d/demangle.h"
 
 #include <dwarf.h>
@@ -42,6 +43,15 @@ static bool is_druntime(const char *symbol, const char *object_path) {
     return matches_any(basename(object_path), libraries) || matches_any(symbol, functions);
 }
 
+/* GDC records no mangled name for a nested function that it inlined everywhere. An extern(C)
+ * function is known by its bare name, with debug information or without. */
+static struct function_name name_unmangled(const struct code_place *place) {
+    CLEANUP(names_free) struct function_name outer = {0};
+    if (place->outer_symbol && names_of_symbol(place->outer_symbol, d_demangle, &outer))
+        return (struct function_name){memory_format("%s.%s", outer.name, place->source_name), NULL};
+    return names_of_place(&(struct code_place){.symbol = place->symbol});
+}
+
 static void name_native(const struct code_place *place, const char *object_path,
                         struct native_function *function) {
     static const char *const startup[] = {"_d_run_main*", "rt.dmain2._d_run_main*", NULL};
@@ -51,10 +61,8 @@ static void name_native(const struct code_place *place, const char *object_path,
     bool is_mangled = names_of_symbol(place->symbol, d_demangle, &name);
     if (!is_mangled && place->language != DW_LANG_D && !is_druntime(place->symbol, object_path))
         return;
-
-    /* An extern(C) function is known by its bare name, with debug information or without. */
     if (!is_mangled)
-        name = names_of_place(&(struct code_place){.symbol = place->symbol});
+        name = name_unmangled(place);
     names_free(&function->name);
     *function = (struct native_function){
         .name = name, .layer = LAYER_D, .plumbing = matches_any(name.name, startup)};

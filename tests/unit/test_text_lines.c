@@ -8,9 +8,8 @@
 static void expect_function(const char *source, uint32_t line, const char *name, uint32_t first,
                             uint32_t last) {
     CLEANUP(text_lines_free) struct text_lines text = text_lines_split(source);
-    struct line_range range = text_lines_function(&text, line, name);
-    assert_int_equal(range.first, first);
-    assert_int_equal(range.last, last);
+    assert_int_equal(text_lines_heading(&text, line, name), first);
+    assert_int_equal(text_lines_end(&text, first), last);
 }
 
 static void a_function_ends_at_its_own_closing_line(void **state) {
@@ -27,18 +26,20 @@ static void without_a_closing_line_it_ends_before_the_next_thing(void **state) {
     expect_function("int f();\n", 900, "f", 900, 900);
 }
 
-static void a_java_method_starts_above_its_first_statement(void **state) {
+static void a_heading_is_the_enclosing_line_that_has_the_name(void **state) {
     (void)state;
     expect_function(
-        "class A {\n  int get(int a,\n      int b) {\n    // get it\n    return a;\n  }\n}\n", 5,
+        "class A {\n  int get(int a,\n      int b) {\n // get\n    return get(a);\n  }\n}\n", 5,
         "p.A.get", 2, 6);
+    expect_function("function f\n  if off\n    f();\n  end\n  while fine\n    x++;\n  end\nend\n",
+                    6, "f", 1, 8);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_function_ends_at_its_own_closing_line),
         cmocka_unit_test(without_a_closing_line_it_ends_before_the_next_thing),
-        cmocka_unit_test(a_java_method_starts_above_its_first_statement),
+        cmocka_unit_test(a_heading_is_the_enclosing_line_that_has_the_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

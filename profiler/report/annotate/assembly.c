@@ -122,7 +122,7 @@ static void print_instructions(struct pass *pass) {
     }
 }
 
-static void print_code(struct pass *pass) {
+static void print_code(struct pass *pass, const struct code *previous) {
     const struct listing *listing = pass->listing;
     const struct code *code = pass->code;
     for (size_t i = 0; i < code->target_count; i++)
@@ -131,19 +131,41 @@ static void print_code(struct pass *pass) {
     if (pass->costs.count)
         qsort(pass->costs.items, pass->costs.count, sizeof(struct tally), compare_offsets);
 
-    fputc('\n', listing->screen->stream);
-    if (code->function != listing->function)
-        screen_line(listing->screen, STYLE_PLAIN,
-                    "Inlined into %s:", listing->recording->functions.items[code->function].name);
-    listing_print_titles(listing, "Addr");
+    if (previous && previous->function == code->function) {
+        if (previous->address + previous->size != code->address)
+            listing_print_row(listing, NULL, STYLE_DIM, "...", "");
+    } else {
+        fputc('\n', listing->screen->stream);
+        if (code->function != listing->function)
+            screen_line(listing->screen, STYLE_PLAIN, "Inlined into %s:",
+                        listing->recording->functions.items[code->function].name);
+        listing_print_titles(listing, "Addr");
+    }
     print_instructions(pass);
 }
 
-bool listing_has_assembly(const struct listing *listing) {
+static int compare_code(const void *left, const void *right) {
+    const struct code *a = left, *b = right;
+    if (a->function != b->function)
+        return a->function < b->function ? -1 : 1;
+    return (a->address > b->address) - (a->address < b->address);
+}
+
+typedef ARRAY(struct code) code_array;
+
+static code_array code_of_function(const struct listing *listing) {
+    code_array found = {0};
     for (size_t i = 0; i < listing->recording->code.count; i++)
         if (holds_function(listing, &listing->recording->code.items[i]))
-            return true;
-    return false;
+            array_push(&found, listing->recording->code.items[i]);
+    if (found.count)
+        qsort(found.items, found.count, sizeof *found.items, compare_code);
+    return found;
+}
+
+bool listing_has_assembly(const struct listing *listing) {
+    CLEANUP(array_free) code_array code = code_of_function(listing);
+    return code.count > 0;
 }
 
 void listing_print_assembly(const struct listing *listing) {
@@ -152,14 +174,15 @@ void listing_print_assembly(const struct listing *listing) {
         fputc('\n', listing->screen->stream);
     CLEANUP(text_lines_free)
     struct text_lines text = file ? listing_open_file(listing, file) : (struct text_lines){0};
-    for (size_t i = 0; i < listing->recording->code.count; i++) {
-        struct pass pass = {listing, &listing->recording->code.items[i], .file = file,
-                            .text = text};
-        if (!holds_function(listing, pass.code))
-            continue;
+    CLEANUP(array_free) code_array code = code_of_function(listing);
+    const struct code *previous = NULL;
+    for (size_t i = 0; i < code.count; i++) {
+        struct pass pass = {listing, &code.items[i], .file = file, .text = text};
         pass.costs = tally_by(listing->profile, find_offset, &pass);
-        if (pass.costs.count || !listing->total.us)
-            print_code(&pass);
+        if (pass.costs.count || !listing->total.us) {
+            print_code(&pass, previous);
+            previous = pass.code;
+        }
         array_free(&pass.costs);
         table_free(&pass.target_names);
     }

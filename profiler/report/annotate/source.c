@@ -6,6 +6,10 @@
 
 enum { LONGEST_SHOWN_WHOLE = 80, CONTEXT_LINES = 2 };
 
+struct line_range {
+    uint32_t first, last;
+};
+
 static bool find_line(const struct profile *profile, uint32_t node, const void *function,
                       struct site *site) {
     const struct frame *frame = profile_frame(profile, node);
@@ -67,7 +71,12 @@ static bool *choose_lines(const struct listing *listing, const struct text_lines
     bool *shown = memory_zeroed(text->lines.count + 2, sizeof *shown);
     struct line_range body = {0};
     if (lines->site.file == function->file || !function->file) {
-        body = text_lines_function(text, function->line ?: lines->site.line, function->name);
+        /* A class file knows a method only by its first statement. */
+        bool knows_heading = function->line && function->layer != LAYER_JAVA;
+        body.first = knows_heading ? function->line
+                                   : text_lines_heading(text, function->line ?: lines->site.line,
+                                                        function->name);
+        body.last = text_lines_end(text, body.first);
         bool whole = !listing->total.us || body.last - body.first < LONGEST_SHOWN_WHOLE;
         mark(shown, text, body.first, whole ? body.last : body.first);
     }

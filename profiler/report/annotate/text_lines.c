@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TAB_WIDTH = 8, FARTHEST_HEADING = 12 };
+enum { TAB_WIDTH = 8 };
 
 static char *expand_tabs(const char *line, size_t length) {
     ARRAY(char) expanded = {0};
@@ -55,18 +55,6 @@ static char *last_word(const char *name) {
     return memory_copy(start, end - start);
 }
 
-/* A JVM knows a method only by its first statement. */
-static uint32_t find_heading(const struct text_lines *text, uint32_t line, const char *name) {
-    CLEANUP(cleanup_free) char *word = last_word(name);
-    const char *given = text_lines_at(text, line);
-    for (uint32_t at = line; at >= 1 && line - at <= FARTHEST_HEADING; at--) {
-        const char *candidate = text_lines_at(text, at);
-        if (strstr(candidate, word) && (at == line || indentation(candidate) < indentation(given)))
-            return at;
-    }
-    return line;
-}
-
 static bool closes_a_function(const char *code) {
     static const char *const closers[] = {"}", "end", "END"};
     for (size_t i = 0; i < LENGTH(closers); i++)
@@ -80,18 +68,39 @@ static bool keeps_no_margin(const char *code) {
     return !*code || strchr("{)#%/*", *code) || code[strlen(code) - 1] == ':';
 }
 
-struct line_range text_lines_function(const struct text_lines *text, uint32_t line,
-                                      const char *name) {
-    uint32_t first = find_heading(text, line, name), last = first;
-    size_t margin = indentation(text_lines_at(text, first));
-    for (size_t at = (size_t)first + 1; at <= text->lines.count; at++) {
-        const char *whole = text_lines_at(text, at), *code = whole + indentation(whole);
-        if (*code && indentation(whole) > margin)
+/* An empty word, as a Java constructor has, is in every line. */
+static bool has_word(const char *line, const char *word) {
+    for (const char *at = line; *word && (at = strstr(at, word)); at++)
+        if ((at == line || !is_word_character(at[-1])) && !is_word_character(at[strlen(word)]))
+            return true;
+    return !*word;
+}
+
+uint32_t text_lines_heading(const struct text_lines *text, uint32_t statement, const char *name) {
+    CLEANUP(cleanup_free) char *word = last_word(name);
+    size_t margin = indentation(text_lines_at(text, statement));
+    for (uint32_t at = statement; margin && at-- > 1;) {
+        const char *line = text_lines_at(text, at);
+        if (indentation(line) >= margin || keeps_no_margin(line + indentation(line)))
+            continue;
+        if (has_word(line, word))
+            return at;
+        margin = indentation(line);
+    }
+    return statement;
+}
+
+uint32_t text_lines_end(const struct text_lines *text, uint32_t heading) {
+    uint32_t last = heading;
+    size_t margin = indentation(text_lines_at(text, heading));
+    for (size_t at = (size_t)heading + 1; at <= text->lines.count; at++) {
+        const char *line = text_lines_at(text, at), *code = line + indentation(line);
+        if (*code && indentation(line) > margin)
             last = at;
         else if (closes_a_function(code))
-            return (struct line_range){first, indentation(whole) == margin ? at : last};
+            return indentation(line) == margin ? at : last;
         else if (!keeps_no_margin(code))
             break;
     }
-    return (struct line_range){first, last};
+    return last;
 }

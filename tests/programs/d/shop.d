@@ -23,6 +23,7 @@ struct Shelf {
 pragma(inline, false) void browse() {
     foreach (item; Shelf())
         count!(int, "shelf");
+    sink++;
 }
 
 pragma(inline, false) void restock() {
