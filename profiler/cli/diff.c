@@ -65,13 +65,25 @@ static struct error *judge(const struct diff *diff, double fail_above) {
                      fail_above);
 }
 
+/* What a filter names may be new, or gone. If neither side has it, it is likely a mistake. */
+static struct error *open_both(const struct request *request, struct input *before,
+                               struct input *after) {
+    struct filter lenient = request->filter;
+    lenient.may_miss = true;
+    struct error *error = input_open(request->old_path, &lenient, before)
+                              ?: input_open(request->new_path, &lenient, after);
+    if (error || before->profile.total.samples || after->profile.total.samples)
+        return error;
+    CLEANUP(profile_free) struct profile strict;
+    return profile_build(&after->recording, &request->filter, &strict);
+}
+
 static struct error *compare(const struct request *request) {
     CLEANUP(input_close) struct input before = {0}, after = {0};
     FILE *stream;
-    struct error *error = input_open(request->old_path, &request->filter, &before);
-    if (!error)
-        error = input_open(request->new_path, &request->filter, &after);
-    if (error || (error = output_open(request->output, &stream)))
+    struct error *error =
+        open_both(request, &before, &after) ?: output_open(request->output, &stream);
+    if (error)
         return error;
 
     CLEANUP(diff_free) struct diff diff = diff_of(&before.profile, &after.profile);

@@ -70,7 +70,7 @@ struct error *filter_processes(const struct recording *recording, const struct f
                                bool **chosen) {
     *chosen = memory_zeroed(recording->processes.count, sizeof **chosen);
     CLEANUP(choices_free) struct choices choices = {0};
-    bool any = !filter->process;
+    bool any = !filter->process || filter->may_miss;
     for (size_t id = 1; id < recording->processes.count; id++) {
         const struct process *process = &recording->processes.items[id];
         any |= (*chosen)[id] = fits(filter->process, process->name, process->pid);
@@ -83,7 +83,7 @@ struct error *filter_threads(const struct recording *recording, const struct fil
                              const bool *processes, bool **chosen) {
     *chosen = memory_zeroed(recording->threads.count, sizeof **chosen);
     CLEANUP(choices_free) struct choices choices = {0};
-    bool any = !filter->thread;
+    bool any = !filter->thread || filter->may_miss;
     for (size_t id = 1; id < recording->threads.count; id++) {
         const struct thread *thread = &recording->threads.items[id];
         if (!processes[thread->process])
@@ -133,4 +133,13 @@ struct error *filter_functions(const struct recording *recording, const char *wa
     struct error *error = match_function(wanted, candidates, count, where, *chosen);
     return error && !memchr(*chosen, true, count) ? explain_absence(recording, wanted, error)
                                                   : error;
+}
+
+struct error *filter_focus(const struct recording *recording, const struct filter *filter,
+                           bool **chosen) {
+    struct error *error = filter->focus ? filter_functions(recording, filter->focus, chosen) : NULL;
+    if (!error || !filter->may_miss || memchr(*chosen, true, recording->functions.count))
+        return error;
+    error_free(error);
+    return NULL;
 }

@@ -12,6 +12,7 @@ struct filter {
     enum layer layer;
     uint64_t from_ns, to_ns; /* a `to_ns` of 0 is the end */
     bool all_frames;
+    bool may_miss; /* a name that nothing has is no error, and chooses nothing */
 };
 
 /* The options that would give this filter, or "". The caller frees it. */
@@ -23,6 +24,10 @@ struct error *filter_processes(const struct recording *recording, const struct f
                                bool **chosen);
 struct error *filter_threads(const struct recording *recording, const struct filter *filter,
                              const bool *processes, bool **chosen);
+
+/* Leaves `chosen` alone if there is no focus. */
+struct error *filter_focus(const struct recording *recording, const struct filter *filter,
+                           bool **chosen);
 
 /* The functions that `wanted` means, as match.h reads it. They all have the same name. */
 struct error *filter_functions(const struct recording *recording, const char *wanted,

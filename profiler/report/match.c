@@ -157,16 +157,27 @@ static struct error *none_fits(const char *wanted, const name_array *names, cons
     return error_new("no function is named %s %s. Did you mean %s?", word, where, suggestion);
 }
 
-struct error *match_function(const char *wanted, const struct candidate *candidates, size_t count,
-                             const char *where, bool *matched) {
-    for (size_t reading = 0; *wanted && reading < LENGTH(readings); reading++) {
+/* Returns the different names that the strictest fitting reading finds. */
+static name_array find(const char *wanted, const struct candidate *candidates, size_t count,
+                       bool *matched) {
+    memset(matched, false, count);
+    for (size_t reading = 0; *wanted && reading < LENGTH(readings) && !memchr(matched, true, count);
+         reading++)
         for (size_t i = 0; i < count; i++)
             matched[i] = candidates[i].name && readings[reading](wanted, candidates[i].name,
                                                                  candidates[i].signature ?: "");
-        CLEANUP(array_free) name_array names = distinct_names(candidates, count, matched);
-        if (names.count > 0)
-            return names.count == 1 ? NULL : several_fit(wanted, &names);
+    return distinct_names(candidates, count, matched);
+}
+
+struct error *match_function(const char *wanted, const struct candidate *candidates, size_t count,
+                             const char *where, bool *matched) {
+    CLEANUP(array_free) name_array names = find(wanted, candidates, count, matched);
+    if (!names.count && strchr(wanted, '(')) { /* people write main() and solve(...) */
+        CLEANUP(cleanup_free) char *bare = memory_copy(wanted, strcspn(wanted, "("));
+        names = find(bare, candidates, count, matched);
     }
-    CLEANUP(array_free) name_array names = distinct_names(candidates, count, NULL);
+    if (names.count)
+        return names.count == 1 ? NULL : several_fit(wanted, &names);
+    names = distinct_names(candidates, count, NULL);
     return none_fits(wanted, &names, where);
 }

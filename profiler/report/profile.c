@@ -70,8 +70,8 @@ struct error *profile_build(const struct recording *recording, const struct filt
     if (!error)
         error =
             filter_threads(recording, filter, profile->chosen_processes, &profile->chosen_threads);
-    if (!error && filter->focus)
-        error = filter_functions(recording, filter->focus, &focus);
+    if (!error)
+        error = filter_focus(recording, filter, &focus);
     if (error)
         return error;
 

@@ -8,7 +8,7 @@
 enum {
     GAP = 2,
     NARROWEST_NAME = 8,
-    WIDEST_ALIGNED = 90, /* in a pipe, a longer name pushes its own row out instead of every row */
+    WIDEST_ALIGNED = 60, /* in a pipe, a longer name pushes its own row out instead of every row */
 };
 
 void sheet_cell(struct sheet *sheet, const char *style, const char *format, ...) {

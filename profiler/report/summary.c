@@ -8,39 +8,41 @@
 
 enum { TOP_FUNCTIONS = 5, TOP_LINES = 3, PREFIX_WIDTH = sizeof "strata: " - 1, LOG_WIDTH = 120 };
 
-/* The hottest function that has source to show, or NULL. */
-static const struct function *worth_annotating(const struct profile *profile,
-                                               const tally_array *functions) {
-    for (size_t i = 0; i < functions->count && i < TOP_FUNCTIONS; i++)
-        if (functions->items[i].site.file && functions->items[i].self.us)
-            return &profile->recording->functions.items[functions->items[i].site.function];
-    return NULL;
+static bool has_source(const struct recording *recording, uint32_t function) {
+    return *recording->sources.items[recording->functions.items[function].file].text;
 }
 
-static void print_next_steps(const struct profile *profile, const tally_array *functions,
-                             FILE *stream) {
-    const char *path = profile->recording->path;
+/* The hottest function whose source is in the recording, or 0. */
+static uint32_t worth_annotating(const struct profile *profile, const tally_array *functions) {
+    for (size_t i = 0; i < functions->count; i++) {
+        const struct tally *tally = &functions->items[i];
+        if (tally->total.us >= profile->total.us / 20 &&
+            has_source(profile->recording, tally->site.function))
+            return tally->site.function;
+    }
+    return 0;
+}
+
+static void print_next_steps(const struct recording *recording, uint32_t hottest, FILE *stream) {
+    const char *path = recording->path;
     CLEANUP(cleanup_free) char *operand = memory_format("%s%s", *path == '-' ? "./" : "", path);
     CLEANUP(cleanup_free) char *file = text_shell_word(operand);
+    CLEANUP(cleanup_free) char *name = text_shell_word(recording->functions.items[hottest].name);
     fprintf(stream, "Next: strata report %s --tree\n", file);
-    const struct function *hottest = worth_annotating(profile, functions);
-    if (hottest) {
-        CLEANUP(cleanup_free) char *name = text_shell_word(hottest->name);
+    if (hottest)
         fprintf(stream, "  or: strata annotate %s %s\n", file, name);
-    }
     fprintf(stream, "  or: strata view %s\n", file);
 }
 
 static void print_answer(const struct profile *profile, const struct screen *screen) {
     CLEANUP(array_free) tally_array functions = tally_functions(profile);
-    size_t shown = 0;
-    while (shown < TOP_FUNCTIONS && shown < functions.count && functions.items[shown].self.samples)
-        shown++;
     rows_print_total(profile, screen);
     rows_print_layers(profile, screen);
-    rows_print_sites(profile, &functions, shown, screen);
-    rows_print_hosted_lines(profile, TOP_LINES, screen);
-    print_next_steps(profile, &functions, screen->stream);
+    uint32_t hottest = rows_print_hosted_lines(profile, TOP_LINES, screen);
+    rows_print_sites(profile, &functions, rows_with_self_time(&functions, TOP_FUNCTIONS), screen);
+    if (!has_source(profile->recording, hottest))
+        hottest = worth_annotating(profile, &functions);
+    print_next_steps(profile->recording, hottest, screen->stream);
 }
 
 static void say_answer(const struct profile *profile) {

@@ -96,8 +96,7 @@ static void explain_emptiness(warning_array *warnings, const struct profile *pro
         warn(warnings, "No sample fits %s: the recording has no %s frames.", options,
              layer_name(filter->layer));
     else
-        warn(warnings, "No sample fits %s, of the recording's %s. Loosen the filter.", options,
-             text_count(profile->recorded.samples, "sample", "samples").text);
+        warn(warnings, "No sample in %s fits %s. Loosen the filter.", recording->path, options);
 }
 
 warning_array warnings_of(const struct profile *profile) {

@@ -2,9 +2,11 @@
 
 import os
 import shutil
+from typing import Callable
 
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.support.wait import WebDriverWait
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update",
@@ -22,3 +24,7 @@ def start_chromium() -> webdriver.Chrome:
     for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
         options.add_argument(flag)
     return webdriver.Chrome(service=Service(driver), options=options)
+
+
+def wait_for(chromium: webdriver.Chrome, condition: Callable[[], object]) -> None:
+    WebDriverWait(chromium, timeout=120, poll_frequency=0.05).until(lambda _: condition())

@@ -50,12 +50,18 @@ class Page {
         this.addControls();
 
         this.redraw();
-        const top = this.table.order.slice(0, 5);
-        const hasLines = (/** @type {number} */ func) =>
-            this.data.frames.some(frame => frame.func === func && frame.line);
-        const first = [...top.filter(hasLines), ...top, -1][0];
+        const first = this.firstFunction();
         this.chooseFunction(first);
         this.flame.chooseWidest(first);
+    }
+
+    /** The page opens on the topmost function that has source to show, or on the topmost. */
+    firstFunction() {
+        const {frames, files} = this.data;
+        const withSource =
+            new Set(frames.filter(({file}) => file >= 0 && files[file].text).map(({func}) => func));
+        const top = this.table.order.slice(0, 20);
+        return [...top.filter(func => withSource.has(func)), ...top, -1][0];
     }
 
     addLayerSwitches() {

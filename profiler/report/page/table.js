@@ -87,8 +87,8 @@ function nameColumn({functions, layers}) {
         key: func => functions[func].name.toLowerCase(),
         cell: func => {
             const {name, signature, layer, where} = functions[func];
-            const cell =
-                element('td', 'name', swatch(layers[layer]), name, element('small', '', where));
+            const cell = element('td', 'name',
+                swatch(layers[layer]), name, element('small', '', ` ${where}`));
             cell.title = signature || name;
             return cell;
         },

@@ -9,9 +9,9 @@ static void print_functions(const struct view_request *request, const struct scr
     const struct profile *profile = request->profile;
     CLEANUP(array_free) tally_array functions = tally_functions(profile);
     size_t shown = rows_worth_showing(profile, &functions, request->min_percent);
+    rows_print_hosted_lines(profile, HOSTED_LINES, screen);
     rows_print_sites(profile, &functions, shown, screen);
     rows_print_rest(profile, &functions, shown, screen);
-    rows_print_hosted_lines(profile, HOSTED_LINES, screen);
 }
 
 static void add_json(const struct view_request *request, json_t *report) {

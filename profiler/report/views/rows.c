@@ -4,6 +4,7 @@
 #include "report/layers.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { FEWEST_ROWS = 20, BAR_WIDTH = 8 };
 
@@ -51,16 +52,32 @@ void rows_bar_cell(struct sheet *sheet, const char *style, struct cost part, str
                partial[eighths % 8]);
 }
 
-void rows_site_cells(struct sheet *sheet, const struct recording *recording, struct site site) {
+static void add_site_cells(struct sheet *sheet, const struct recording *recording, struct site site,
+                           const char *label) {
     const struct function *function = &recording->functions.items[site.function];
     const char *path = site.file ? recording->files.items[site.file]
                                  : recording->objects.items[function->object].path;
     sheet_cell(sheet, layer_style(function->layer), "%s", layer_name(function->layer));
-    sheet_cell(sheet, STYLE_PLAIN, "%s", function->name);
+    sheet_cell(sheet, STYLE_PLAIN, "%s", label);
     if (site.file && site.line)
         sheet_cell(sheet, STYLE_DIM, "%s:%" PRIu32, text_file_name(path), site.line);
     else
         sheet_cell(sheet, STYLE_DIM, "%s", text_file_name(path));
+}
+
+void rows_site_cells(struct sheet *sheet, const struct recording *recording, struct site site) {
+    add_site_cells(sheet, recording, site, recording->functions.items[site.function].name);
+}
+
+/* How many of the rows without a line have each name. Only signatures can tell those apart. */
+static struct table count_namesakes(const struct recording *recording, const struct tally *rows,
+                                    size_t count) {
+    struct table counts = {0};
+    for (const struct tally *row = rows; row < rows + count; row++) {
+        const char *name = recording->functions.items[row->site.function].name;
+        *table_insert(&counts, name, strlen(name)) += !row->site.line;
+    }
+    return counts;
 }
 
 void rows_print_sites(const struct profile *profile, const tally_array *tallies, size_t count,
@@ -69,36 +86,51 @@ void rows_print_sites(const struct profile *profile, const tally_array *tallies,
         {"self", COLUMN_NUMBER}, {"", COLUMN_WORD},         {"total", COLUMN_NUMBER},
         {"layer", COLUMN_WORD},  {"function", COLUMN_NAME}, {"where", COLUMN_NAME},
     };
+    const struct recording *recording = profile->recording;
+    const struct tally *rows = tallies->items;
+    CLEANUP(table_free) struct table namesakes = count_namesakes(recording, rows, count);
     CLEANUP(sheet_free) struct sheet sheet = {.columns = columns, .width = LENGTH(columns)};
-    for (size_t i = 0; i < count && i < tallies->count; i++) {
-        const struct tally *tally = &tallies->items[i];
-        enum layer layer = profile->recording->functions.items[tally->site.function].layer;
-        rows_share_cell(&sheet, STYLE_BOLD, tally->self, profile->total);
-        rows_bar_cell(&sheet, layer_style(layer), tally->self, profile->total);
-        rows_share_cell(&sheet, STYLE_PLAIN, tally->total, profile->total);
-        rows_site_cells(&sheet, profile->recording, tally->site);
+    for (const struct tally *row = rows; row < rows + count; row++) {
+        const struct function *function = &recording->functions.items[row->site.function];
+        bool is_unclear = *table_insert(&namesakes, function->name, strlen(function->name)) > 1;
+        rows_share_cell(&sheet, STYLE_BOLD, row->self, profile->total);
+        rows_bar_cell(&sheet, layer_style(function->layer), row->self, rows[0].self);
+        rows_share_cell(&sheet, STYLE_PLAIN, row->total, profile->total);
+        add_site_cells(&sheet, recording, row->site,
+                       is_unclear && *function->signature ? function->signature : function->name);
     }
     sheet_print(&sheet, screen);
 }
 
-void rows_print_hosted_lines(const struct profile *profile, size_t count,
-                             const struct screen *screen) {
+uint32_t rows_print_hosted_lines(const struct profile *profile, size_t count,
+                                 const struct screen *screen) {
+    uint32_t hottest = 0;
     CLEANUP(array_free) tally_array layers = tally_layers(profile);
+    tally_sort_by_total(&layers);
     for (const struct tally *layer = layers.items; layer < layers.items + layers.count; layer++) {
         if (!layer_is_hosted(layer->site.layer) || layers.count == 1 ||
             layer->total.us < profile->total.us / 10)
             continue;
         CLEANUP(array_free) tally_array lines = tally_layer_lines(profile, layer->site.layer);
-        size_t shown = 0;
-        while (shown < count && shown < lines.count && lines.items[shown].self.us)
-            shown++;
+        size_t shown = rows_with_self_time(&lines, count);
         if (!shown)
             continue;
-        fputc('\n', screen->stream);
         screen_line(screen, STYLE_BOLD, "The hottest %s lines, with the native code that they call",
                     layer_name(layer->site.layer));
         rows_print_sites(profile, &lines, shown, screen);
+        fputc('\n', screen->stream);
+        hottest = hottest ?: lines.items[0].site.function;
     }
+    if (hottest)
+        screen_line(screen, STYLE_BOLD, "The hottest functions of all layers");
+    return hottest;
+}
+
+size_t rows_with_self_time(const tally_array *tallies, size_t limit) {
+    size_t count = 0;
+    while (count < limit && count < tallies->count && tallies->items[count].self.samples)
+        count++;
+    return count;
 }
 
 size_t rows_worth_showing(const struct profile *profile, const tally_array *tallies,

@@ -5,7 +5,7 @@
 #include "report/tally.h"
 #include "report/text.h"
 
-/* Each prints one line, or two where there is more to say. */
+/* These print the head of a report. */
 void rows_print_total(const struct profile *profile, const struct screen *screen);
 void rows_print_layers(const struct profile *profile, const struct screen *screen);
 
@@ -13,11 +13,13 @@ void rows_print_layers(const struct profile *profile, const struct screen *scree
 void rows_print_sites(const struct profile *profile, const tally_array *tallies, size_t count,
                       const struct screen *screen);
 
-/* For each language in a mixed profile, prints its hottest lines as `--layer` would bill them. */
-void rows_print_hosted_lines(const struct profile *profile, size_t count,
-                             const struct screen *screen);
+/* For each language in a mixed profile, prints its hottest lines, billed for all that they call,
+ * and then a heading for the functions that follow. Returns the hottest line's function, or 0. */
+uint32_t rows_print_hosted_lines(const struct profile *profile, size_t count,
+                                 const struct screen *screen);
 
 /* How many tallies deserve a row, and a line about the others, if there are any. */
+size_t rows_with_self_time(const tally_array *tallies, size_t limit);
 size_t rows_worth_showing(const struct profile *profile, const tally_array *tallies,
                           double min_percent);
 void rows_print_rest(const struct profile *profile, const tally_array *tallies, size_t shown,

@@ -1,0 +1,200 @@
+"""The page, used in Chromium as a person would: with the mouse and the keyboard."""
+
+import pytest
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.common.by import By
+
+from composer import Composer, mixed
+
+ROW_HEIGHT = 19
+SOLVE_M = "".join(f"step ({number});\n" for number in range(1, 15))
+
+
+class Page:
+    def __init__(self, bench, chromium):
+        self.bench, self.chromium = bench, chromium
+
+    def open(self, command="export p.strata --format html"):
+        self.bench.ask(f"{command} -o page.html")
+        self.chromium.get((self.bench.folder / "page.html").as_uri())
+
+    def find(self, selector):
+        return self.chromium.find_element(By.CSS_SELECTOR, selector)
+
+    def text(self, selector):
+        return self.find(selector).text
+
+    def rows(self, selector="#rows tr"):
+        return [row.text.split() for row in self.chromium.find_elements(By.CSS_SELECTOR, selector)]
+
+    def press(self, *keys):
+        ActionChains(self.chromium).send_keys(*keys).perform()
+
+    def click(self, label):
+        self.chromium.find_element(By.XPATH, f"//button[contains(., '{label}')]").click()
+
+    def point(self, selector, across, y):
+        """Moves the mouse to a share of the element's width, and some pixels below its top."""
+        target = self.find(selector)
+        width, height = target.size["width"], target.size["height"]
+        return ActionChains(self.chromium, duration=0).move_to_element_with_offset(
+            target, int((across - 0.5) * width), int(y - height / 2))
+
+    def box(self, across, row):
+        return self.point("#flame-canvas", across, (row + 0.5) * ROW_HEIGHT)
+
+    def colour(self, across, row):
+        """The name of the strongest primary in a box, or grey."""
+        pixel = self.chromium.execute_script(
+            """const [canvas, x, y] = arguments;
+               return [...canvas.getContext('2d').getImageData(x * canvas.width, y, 1, 1).data];""",
+            self.find("#flame-canvas"), across, row * ROW_HEIGHT + 3)[:3]
+        is_grey = max(pixel) - min(pixel) < 20
+        return "grey" if is_grey else ["red", "green", "blue"][pixel.index(max(pixel))]
+
+
+@pytest.fixture
+def page(bench, chromium):
+    made = mixed()
+    made.save(bench.folder / "p.strata",
+              sources=[{"file": made.add("files", "solve.m"), "text": SOLVE_M}])
+    chromium.get_log("browser")
+    opened = Page(bench, chromium)
+    opened.open()
+    yield opened
+    assert [entry for entry in chromium.get_log("browser") if entry["level"] == "SEVERE"] == []
+
+
+def test_it_opens_on_the_hottest_source_and_colours_by_layer(page):
+    assert page.text("#summary").startswith("1.20 s of CPU time · 1,140 samples")
+    assert page.text("#source-name") == "solve"
+    assert page.rows(".line.hot") == [["12.5%", "75.0%", "7", "step", "(7);"],
+                                      ["25.0%", "9", "step", "(9);"],
+                                      ["25.0%", "25.0%", "12", "step", "(12);"]]
+    assert (page.colour(0.3, 2), page.colour(0.3, 3)) == ("red", "blue")
+
+
+def test_a_click_shows_a_frame_and_a_double_click_zooms(page):
+    page.box(0.2, 5).click().perform()
+    assert page.text("#chosen") == "multiply: 500 ms, 41.7%"
+    assert page.text("#source-name") == "multiply"
+    page.box(0.7, 4).double_click().perform()
+    page.box(0.1, 5).perform()
+    assert page.text("#tip").startswith("[kernel]\n80 ms, 6.7%")
+    page.click("Zoom out")
+    page.box(0.1, 5).perform()
+    assert page.text("#tip").startswith("multiply")
+
+
+def test_the_keyboard_reaches_search_graph_and_table(page):
+    page.press("/", "MULT")
+    assert page.text("#matches") == "65.0% matches"
+    assert [row[-2] for row in page.rows()] == ["multiply"]
+    assert (page.colour(0.2, 5), page.colour(0.2, 4)) == ("red", "grey")
+    page.press(Keys.ENTER, Keys.UP, Keys.RIGHT, Keys.DOWN)
+    assert page.text("#chosen") == "[kernel]: 80 ms, 6.7%"
+    page.press(Keys.ENTER)
+    assert page.find("#zoom-out").is_displayed()
+    page.press(Keys.ESCAPE, *[Keys.TAB] * 5)
+    assert not page.find("#zoom-out").is_displayed()
+    assert page.text("#source-name") == "multiply"
+
+
+def test_inverted_the_spenders_are_on_top_of_their_callers(page):
+    page.press("i")
+    page.box(0.1, 1).click().perform()
+    assert page.text("#chosen") == "kernel_4x4: 500 ms, 41.7%"
+    page.box(0.45, 2).click().perform()
+    assert page.text("#chosen") == "solve: 200 ms, 16.7%"
+
+
+def test_switches_move_time_as_the_filters_do(page):
+    page.click("Plumbing")
+    assert ["8.3%", "100", "ms", "73.3%", "visit", "octave"] in page.rows()
+    page.click("native")
+    page.click("kernel")
+    assert page.text("#summary").startswith("880 ms")
+    assert [row[1] for row in page.rows()] == ["800", "80"]
+
+
+def test_the_timeline_chooses_a_range_or_a_thread(page):
+    page.point("#track-plot", 0.2, 5).click_and_hold().perform()
+    page.point("#track-plot", 0.5, 5).release().perform()
+    assert page.rows()[0][0] == "100.0%" and "from 0.23 to 0.57 s" in page.text("#summary")
+    page.press(Keys.ESCAPE, Keys.RIGHT)
+    assert "from 0.06 to 1.14 s" in page.text("#summary")
+    page.click("Show the whole run")
+    page.click("worker 1")
+    assert page.text("#summary").startswith("280 ms")
+
+
+def test_the_table_sorts_by_any_column(page):
+    page.click("Total")
+    assert page.rows()[0][0] == "73.3%"
+    page.click("Function")
+    assert page.text("#rows tr:last-child td.name").startswith("write")
+
+
+def test_the_theme_follows_the_system_and_the_button(page):
+    def background():
+        return page.find("body").value_of_css_property("background-color")
+
+    light = background()
+    page.chromium.execute_cdp_cmd("Emulation.setEmulatedMedia", {
+        "features": [{"name": "prefers-color-scheme", "value": "dark"}]})
+    page.open()
+    page.chromium.execute_cdp_cmd("Emulation.setEmulatedMedia", {})
+    assert background() != light
+    page.click("Theme")
+    assert background() == light
+
+
+def test_names_and_source_stay_text(page):
+    markup = ["</script><script>document.title = 'ran'</script>", "operator<<", "<!--<script>",
+              "<img src=x onerror=alert(1)>", "__proto__"]
+    made = Composer(markup[0])
+    for index, name in enumerate(markup):
+        made.spend(10 - index, f"{name} @ <b>.c:1")
+    made.save(page.bench.folder / "p.strata", notes=[markup[3]],
+              sources=[{"file": 1, "text": markup[0]}])
+    page.open()
+    assert [cell.text for cell in page.chromium.find_elements(By.CSS_SELECTOR, "td.name")] == [
+        f"{name} <b>.c" for name in markup]
+    assert (page.text(".hot code"), page.text("#warnings")) == (markup[0], markup[3])
+    assert page.chromium.title != "ran"
+
+
+def test_the_deepest_stack_and_no_stack_at_all_both_open(page):
+    made = Composer("app")
+    made.save(page.bench.folder / "p.strata")
+    page.open()
+    assert "no samples" in page.text("#warnings")
+    made.spend(1, *[made.frame("descend")] * 20_000, "bottom")
+    made.save(page.bench.folder / "p.strata")
+    page.open()
+    assert page.text("#chosen") == "bottom: 1 ms, 100.0%"
+
+
+def test_a_diff_is_coloured_by_change(page):
+    for name, times in (("old", (200, 600, 200)), ("new", (600, 200, 190))):
+        made = Composer("app")
+        for function, samples in zip(("parse", "sort", "print"), times):
+            made.spend(samples, "main", function)
+        made.save(page.bench.folder / f"{name}.strata")
+    page.open("diff old.strata new.strata --html")
+    assert [page.colour(across, 2) for across in (0.5, 0.75, 0.95)] == ["red", "blue", "grey"]
+    assert [row[0] for row in page.rows()[:3]] == ["+400", "−400", "noise"]
+    page.press("b")
+    page.box(0.5, 2).click().perform()
+    assert page.text("#chosen") == "sort: 600 ms → 200 ms, −400 ms"
+
+
+def test_view_hands_the_page_to_the_browser_or_prints_its_path(bench):
+    mixed().save(bench.folder / "p.strata")
+    path = f"{bench.folder.resolve()}/p.strata.html\n"
+    done = bench.run(f"env -u DISPLAY -u WAYLAND_DISPLAY -u BROWSER {bench.strata} view")
+    assert done.stdout == path and "no display" in done.stderr
+
+    (bench.folder / "browser").write_text('#!/bin/sh\necho "$1" > opened\n')
+    bench.must(f"chmod +x browser; mkfifo opened; BROWSER=./browser {bench.strata} view")
+    assert bench.must("cat opened") == path

@@ -1,0 +1,340 @@
+#include "base/memory.h"
+#include "recording/container.h"
+#include "recording/reader.h"
+#include "recording/writer.h"
+#include "report/exports/export.h"
+#include "report/views/view.h"
+
+#include <fcntl.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+enum { HEADER_SIZE = 16, FUNCTIONS = 12 };
+
+static const char *const command[] = {"./app", "", "two\nlines"};
+static const struct run run = {command, LENGTH(command), "/home/user", 1234567890, 999};
+
+/* A file in memory. */
+static int file;
+static char path[32];
+
+static int make_file(void **state) {
+    (void)state;
+    file = memfd_create("recording", 0);
+    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+    return file < 0;
+}
+
+static struct writer *start_writing(void) {
+    return writer_open(open(path, O_WRONLY | O_TRUNC), "test.strata", &run);
+}
+
+static void put_file(const void *bytes, size_t size) {
+    assert_int_equal(ftruncate(file, 0), 0);
+    assert_int_equal(pwrite(file, bytes, size, 0), size);
+}
+
+static byte_array get_file(void) {
+    byte_array bytes = {0};
+    size_t size = lseek(file, 0, SEEK_END);
+    array_reserve(&bytes, size);
+    bytes.count = pread(file, bytes.items, size, 0);
+    assert_int_equal(bytes.count, size);
+    return bytes;
+}
+
+static uint32_t below(size_t limit) {
+    return (uint32_t)(lrand48() % (long)limit);
+}
+
+/* What was written, to compare with what is read. */
+struct truth {
+    char names[FUNCTIONS + 1][12];
+    ARRAY(struct frame) frames;
+    ARRAY(struct stack) stacks;
+    ARRAY(struct sample) samples;
+};
+
+static void truth_free(struct truth *truth) {
+    array_free(&truth->frames);
+    array_free(&truth->stacks);
+    array_free(&truth->samples);
+}
+
+static void write_functions(struct writer *writer, struct truth *truth) {
+    uint32_t object = writer_object(writer, &(struct object){"/bin/app", "c0ffee"});
+    for (uint32_t id = 1; id <= FUNCTIONS; id++) {
+        char *name = truth->names[id];
+        for (size_t i = 0; i + 1 < sizeof truth->names[id]; i++)
+            name[i] = (char)(1 + below(255));
+        struct function function = {
+            name, NULL, object, writer_file(writer, name), id, id % LAYER_COUNT};
+        assert_int_equal(writer_function(writer, &function), id);
+    }
+}
+
+static uint32_t write_stack(struct writer *writer, struct truth *truth) {
+    struct frame frame = {(uint64_t)below(3) << 46, 1 + below(FUNCTIONS), below(FUNCTIONS),
+                          below(2), below(8)};
+    struct stack stack = {below(truth->stacks.count + 1), writer_frame(writer, &frame)};
+    uint32_t id = writer_stack(writer, stack.caller, stack.frame);
+    if (stack.frame > truth->frames.count)
+        array_push(&truth->frames, frame);
+    if (id > truth->stacks.count)
+        array_push(&truth->stacks, stack);
+    return id;
+}
+
+/* Flushes now and then, unless `flush_every` is 0. */
+static struct truth write_at_random(long seed, size_t sample_count, size_t flush_every) {
+    srand48(seed);
+    struct truth truth = {0};
+    struct writer *writer = start_writing();
+    write_functions(writer, &truth);
+    uint32_t process = writer_process(writer, 0, &(struct process){.pid = 7, .name = "app"});
+    for (uint32_t tid = 7; tid < 10; tid++)
+        writer_thread(writer, 0, &(struct thread){process, tid, NULL});
+    for (size_t i = 0; i < sample_count; i++) {
+        if (flush_every && i % flush_every == 0)
+            assert_null(writer_flush(writer));
+        struct sample sample = {(i * 1000 + below(5000)) * 1000, 1 + below(3),
+                                write_stack(writer, &truth), UINT32_MAX >> below(32)};
+        writer_sample(writer, &sample);
+        array_push(&truth.samples, sample);
+    }
+    assert_null(writer_close(writer, (sample_count + 5) * 1000000));
+    return truth;
+}
+
+static void assert_is_start_of(const struct recording *recording, const struct truth *truth) {
+    for (size_t id = 1; id < recording->functions.count; id++) {
+        const struct function *function = &recording->functions.items[id];
+        assert_string_equal(function->name, truth->names[id]);
+        assert_string_equal(recording->files.items[function->file], truth->names[id]);
+        assert_int_equal(function->layer, id % LAYER_COUNT);
+    }
+    assert_memory_equal(recording->frames.items + 1, truth->frames.items,
+                        (recording->frames.count - 1) * sizeof(struct frame));
+    assert_memory_equal(recording->stacks.items + 1, truth->stacks.items,
+                        (recording->stacks.count - 1) * sizeof(struct stack));
+    struct sample_position position = {0};
+    struct sample sample;
+    for (size_t i = 0; i < recording->samples.count; i++) {
+        assert_true(sample_log_next(&recording->samples, &position, &sample));
+        assert_memory_equal(&sample, &truth->samples.items[i],
+                            offsetof(struct sample, weight_us) + sizeof sample.weight_us);
+    }
+    assert_false(sample_log_next(&recording->samples, &position, &sample));
+}
+
+static void what_is_written_is_read(void **state) {
+    (void)state;
+    for (long seed = 1; seed <= 20; seed++) {
+        size_t count = seed == 1 ? 150000 : 37 * seed; /* the first outgrows a chunk */
+        CLEANUP(truth_free) struct truth truth = write_at_random(seed, count, seed - 1);
+        CLEANUP(recording_free) struct recording recording;
+        assert_null(recording_read(path, &recording));
+        assert_int_equal(recording.state, RECORDING_WHOLE);
+        assert_int_equal(recording.samples.count, count);
+        assert_int_equal(recording.stacks.count, truth.stacks.count + 1);
+        assert_string_equal(recording.run.arguments[2], "two\nlines");
+        assert_is_start_of(&recording, &truth);
+    }
+}
+
+static void later_news_of_a_process_or_thread_replaces_the_earlier(void **state) {
+    (void)state;
+    struct writer *writer = start_writing();
+    uint32_t process = writer_process(writer, 0, &(struct process){.pid = 7, .name = "sh"});
+    uint32_t thread = writer_thread(writer, 0, &(struct thread){process, 7, "sh"});
+    writer_lost(writer, 2);
+    writer_note(writer, "Mind this.");
+    assert_null(writer_flush(writer));
+    writer_process(writer, process,
+                   &(struct process){.pid = 7, .name = "sh", .end = PROCESS_KILLED, .status = 9});
+    writer_thread(writer, thread, &(struct thread){process, 7, "renamed"});
+    writer_lost(writer, 3);
+    writer_note(writer, "Mind this.");
+    assert_null(writer_close(writer, 1));
+
+    CLEANUP(recording_free) struct recording recording;
+    assert_null(recording_read(path, &recording));
+    assert_int_equal(recording.processes.count, 2);
+    assert_int_equal(recording.processes.items[process].status, 9);
+    assert_string_equal(recording.threads.items[thread].name, "renamed");
+    assert_int_equal(recording.lost, 5);
+    assert_int_equal(recording.notes.count, 1);
+}
+
+static void a_function_is_one_with_or_without_its_signature_but_overloads_are_two(void **state) {
+    (void)state;
+    struct writer *writer = start_writing();
+    uint32_t source = writer_file(writer, "f.cc");
+    const struct function functions[] = {
+        {"f", "f(int)", .file = source, .line = 3},
+        {"f", NULL, .file = source, .line = 3},
+        {"f", "f(long)", .file = source, .line = 9},
+        {"g", "g(int)", .line = 0},
+        {"g", "g(long)", .line = 0},
+    };
+    const uint32_t ids[] = {1, 1, 2, 3, 4};
+    for (size_t i = 0; i < LENGTH(functions); i++)
+        assert_int_equal(writer_function(writer, &functions[i]), ids[i]);
+    assert_null(writer_close(writer, 1));
+}
+
+/* Returns how many samples were saved from a file that must not pass for whole. */
+static uint64_t salvage(const struct truth *truth) {
+    CLEANUP(recording_free) struct recording recording;
+    struct error *error = recording_read(path, &recording);
+    if (error) {
+        assert_non_null(strstr(error_message(error), path));
+        error_free(error);
+        return 0;
+    }
+    assert_int_not_equal(recording.state, RECORDING_WHOLE);
+    assert_is_start_of(&recording, truth);
+    return recording.samples.count;
+}
+
+static void a_recording_cut_anywhere_is_read_as_far_as_it_goes(void **state) {
+    (void)state;
+    CLEANUP(truth_free) struct truth truth = write_at_random(1, 60, 10);
+    CLEANUP(array_free) byte_array whole = get_file();
+    uint64_t saved = 0;
+    for (size_t size = 0; size < whole.count; size++) {
+        put_file(whole.items, size);
+        uint64_t now = salvage(&truth);
+        assert_true(now >= saved);
+        saved = now;
+    }
+    assert_int_equal(saved, 60);
+}
+
+static void a_changed_byte_never_changes_the_answer_unnoticed(void **state) {
+    (void)state;
+    CLEANUP(truth_free) struct truth truth = write_at_random(2, 60, 10);
+    CLEANUP(array_free) byte_array bytes = get_file();
+    size_t noticed = 0;
+    for (size_t at = 0; at < bytes.count; at++) {
+        uint8_t change = 1 + below(255);
+        bytes.items[at] ^= change;
+        put_file(bytes.items, bytes.count);
+        bytes.items[at] ^= change;
+
+        CLEANUP(recording_free) struct recording recording;
+        struct error *error = recording_read(path, &recording);
+        if (!error)
+            assert_is_start_of(&recording, &truth);
+        if (error || recording.state != RECORDING_WHOLE)
+            noticed++;
+        else /* zstd has a few bits that mean nothing */
+            assert_int_equal(recording.samples.count, 60);
+        error_free(error);
+    }
+    assert_true(noticed > bytes.count * 9 / 10);
+}
+
+static void show_in_every_way(const struct recording *recording, FILE *nowhere) {
+    static const struct view *const views[] = {&functions_view, &tree_view, &lines_view,
+                                               &objects_view, &processes_view};
+    static exporter *const exporters[] = {export_folded,     export_callgrind, export_pprof,
+                                          export_speedscope, export_firefox,   export_html};
+    CLEANUP(profile_free) struct profile profile;
+    assert_null(profile_build(recording, &(struct filter){0}, &profile));
+    struct view_request request = {.profile = &profile};
+    for (size_t i = 0; i < LENGTH(views); i++) {
+        view_print(views[i], &request, &(struct screen){nowhere, 1 + below(100), true});
+        json_t *report = view_json(views[i], &request);
+        assert_int_equal(json_integer_value(json_object_get(report, "samples")),
+                         recording->samples.count);
+        json_decref(report);
+    }
+    for (size_t i = 0; i < LENGTH(exporters); i++)
+        exporters[i](&profile, &(struct export_options){.lines = true}, nowhere);
+}
+
+/* The damage is under a good checksum here, so only the reader's own checks stand in its way. */
+static void whatever_the_reader_accepts_can_be_shown(void **state) {
+    (void)state;
+    CLEANUP(truth_free) struct truth truth = write_at_random(3, 25, 0);
+    CLEANUP(array_free) byte_array original = get_file(), chunk = {0}, forged = {0};
+    CLEANUP(cleanup_fclose) FILE *nowhere = fopen("/dev/null", "w");
+    size_t accepted = 0, refused = 0;
+    for (int round = 0; round < 600; round++) {
+        struct cursor body = {.at = original.items + HEADER_SIZE,
+                              .left = original.count - HEADER_SIZE};
+        forged.count = 0;
+        container_put_header(&forged);
+        for (bool first = true; body.left; first = false) {
+            assert_int_equal(container_next_chunk(&body, &chunk), CHUNK_WHOLE);
+            if (first)
+                chunk.items[below(chunk.count)] = below(2) ? below(16) : below(256);
+            container_put_chunk(&forged, chunk.items, chunk.count);
+        }
+        put_file(forged.items, forged.count);
+
+        CLEANUP(recording_free) struct recording recording;
+        struct error *error = recording_read(path, &recording);
+        if (!error)
+            show_in_every_way(&recording, nowhere);
+        ++*(error ? &refused : &accepted);
+        error_free(error);
+    }
+    assert_true(accepted > 50 && refused > 50);
+}
+
+static void a_full_disk_gives_one_error_and_leaves_a_readable_file(void **state) {
+    (void)state;
+    struct writer *writer = start_writing();
+    writer_note(writer, "before");
+    assert_null(writer_flush(writer));
+
+    struct rlimit usual;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){lseek(file, 0, SEEK_END) + 5, usual.rlim_max});
+    writer_note(writer, "during");
+    struct error *error = writer_flush(writer);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    assert_non_null(strstr(error_message(error), "cannot write test.strata"));
+    error_free(error);
+    assert_int_equal(writer_file(writer, "after.c"), 1);
+    assert_null(writer_close(writer, 1));
+
+    CLEANUP(recording_free) struct recording recording;
+    assert_null(recording_read(path, &recording));
+    assert_int_equal(recording.state, RECORDING_CUT);
+    assert_int_equal(recording.notes.count, 1);
+}
+
+static void a_chunk_past_the_limit_is_not_unpacked(void **state) {
+    (void)state;
+    CLEANUP(cleanup_free) void *zeros = memory_zeroed(CONTAINER_CHUNK_LIMIT + 1, 1);
+    CLEANUP(array_free) byte_array frame = {0}, chunk = {0};
+    container_put_chunk(&frame, zeros, CONTAINER_CHUNK_LIMIT + 1);
+    struct cursor body = {.at = frame.items, .left = frame.count};
+    assert_int_equal(container_next_chunk(&body, &chunk), CHUNK_DAMAGED);
+    assert_int_equal(chunk.capacity, 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(what_is_written_is_read),
+        cmocka_unit_test(later_news_of_a_process_or_thread_replaces_the_earlier),
+        cmocka_unit_test(a_function_is_one_with_or_without_its_signature_but_overloads_are_two),
+        cmocka_unit_test(a_recording_cut_anywhere_is_read_as_far_as_it_goes),
+        cmocka_unit_test(a_changed_byte_never_changes_the_answer_unnoticed),
+        cmocka_unit_test(whatever_the_reader_accepts_can_be_shown),
+        cmocka_unit_test(a_full_disk_gives_one_error_and_leaves_a_readable_file),
+        cmocka_unit_test(a_chunk_past_the_limit_is_not_unpacked),
+    };
+    return cmocka_run_group_tests(tests, make_file, NULL);
+}
