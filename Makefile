@@ -18,7 +18,7 @@ objects = $(patsubst %,$(BUILD)/$(1)/%.o,$(2))
 
 all: $(BUILD)/bin/strata ## Build the command and its agent
 
-include mk/packages.mk mk/agent.mk mk/command.mk mk/checks.mk
+include mk/packages.mk mk/agent.mk mk/command.mk mk/checks.mk mk/bench.mk
 
 install: all ## Install under PREFIX, inside DESTDIR
 	install -D -m 755 $(BUILD)/bin/strata "$(DESTDIR)$(PREFIX)/bin/strata"

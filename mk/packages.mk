@@ -10,7 +10,7 @@ BUILD_COMMANDS := gcc:$(firstword $(CC)) protobuf-c-compiler:protoc-c
 TEST_PACKAGES := g++ gcc-multilib clang lld mold dwz debuginfod libcmocka-dev python3-pytest \
     default-jdk-headless octave octave-dev ldc gdc nodejs rustc xz-utils libc6-dbg zstd
 # The real readers of the exports. Some builds of Node bring their own npm, and refuse Debian's.
-TEST_PACKAGES += valgrind golang-go chromium chromium-driver python3-selenium \
+TEST_PACKAGES += valgrind golang-go chromium chromium-driver python3-selenium time \
     $(if $(shell command -v npm),,npm)
 LINT_PACKAGES := clang-format clang-tidy flake8 mypy shellcheck eslint node-typescript
 

@@ -45,20 +45,26 @@ static bool is_chosen(const struct profile *profile, const struct sample *sample
            (!filter->to_ns || sample->time_ns < filter->to_ns);
 }
 
+/* Samples hit stacks at random, so they are summed in a small array first, which misses the cache
+ * less than the nodes would. */
 static void add_samples(struct profile *profile, const uint8_t *holds) {
     const struct recording *recording = profile->recording;
     profile->thread_costs = memory_zeroed(recording->threads.count, sizeof(struct cost));
+    CLEANUP(cleanup_free) struct cost *sums = memory_zeroed(recording->stacks.count, sizeof *sums);
     struct sample_position position = {0};
     for (struct sample sample; sample_log_next(&recording->samples, &position, &sample);) {
         struct cost cost = {sample.weight_us, 1};
         cost_add(&profile->recorded, cost);
-        if (!is_chosen(profile, &sample))
-            continue;
-        cost_add(&profile->total, cost);
-        cost_add(&profile->thread_costs[sample.thread], cost);
-        cost_add(&profile->stacks.nodes.items[profile->node_of_stack[sample.stack]].self, cost);
-        if (holds[sample.stack] & HOLDS_FAILURE)
-            cost_add(&profile->incomplete, cost);
+        if (is_chosen(profile, &sample)) {
+            cost_add(&profile->thread_costs[sample.thread], cost);
+            cost_add(&sums[sample.stack], cost);
+        }
+    }
+    for (size_t id = 1; id < recording->stacks.count; id++) {
+        cost_add(&profile->total, sums[id]);
+        cost_add(&profile->stacks.nodes.items[profile->node_of_stack[id]].self, sums[id]);
+        if (holds[id] & HOLDS_FAILURE)
+            cost_add(&profile->incomplete, sums[id]);
     }
 }
 
