@@ -26,6 +26,8 @@ struct run {
     const char *directory;
     uint64_t started_unix_ns;
     uint32_t frequency; /* samples a second of a thread's CPU time */
+    bool wall;          /* time spent waiting is recorded too */
+    const char *scope;  /* the options that narrowed the recording, such as "--in reload" */
 };
 
 /* An ELF file that some process had loaded, sampled or not. */
@@ -46,6 +48,7 @@ enum frame_flag {
     FRAME_INLINED = 1,  /* into the frame before it */
     FRAME_PLUMBING = 2, /* a runtime's dispatch code, hidden unless asked for */
     FRAME_FAILURE = 4,  /* stands for what went wrong: [unwind failed: ...], [truncated], [lost] */
+    FRAME_WAITING = 8,  /* the leaf [waiting]: its samples stand for time off the CPU */
 };
 
 /* A place in a function. */
@@ -119,5 +122,32 @@ struct sample {
     uint64_t time_ns; /* since the run began; samples are nearly, not strictly, in order */
     uint32_t thread;
     uint32_t stack;
-    uint32_t weight_us; /* the CPU time that it stands for */
+    uint32_t weight_us; /* the time that it stands for: on the CPU, or waiting */
+};
+
+/* A stretch of the run, which lasts until the next begins. Part 1 is always there, and begins at 0.
+ * A sample is in the last part that began at or before its time, both taken to the microsecond. */
+struct part {
+    uint64_t start_ns;
+    const char *cause; /* what began it, such as the function that was entered */
+};
+
+/* A bucket of a histogram. Buckets are about 6% wide. */
+struct duration {
+    uint64_t ns; /* its middle */
+    uint64_t count;
+};
+
+/* More calls of a counted function. Those with the same frame, caller, thread and part add up. A
+ * count of 0 says only that the function is watched. */
+struct calls {
+    uint32_t frame;  /* the function's entry */
+    uint32_t caller; /* the frame of the call site, or 0 if that is unknown */
+    uint32_t thread; /* 0 only if the count is */
+    uint32_t part;
+    uint64_t count;
+    uint64_t total_ns; /* recursion counts once */
+    uint64_t worst_ns;
+    const struct duration *durations; /* of the calls that returned; the others were not timed */
+    size_t duration_count;
 };

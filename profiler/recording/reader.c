@@ -5,9 +5,13 @@
 #include "recording/recording.pb-c.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* A century. Later times are damage, and sums of earlier ones cannot overflow. */
 #define TIME_LIMIT_US (INT64_C(100) * 365 * 24 * 3600 * 1000000)
+
+/* The end of a pause that has not ended. */
+#define STILL_PAUSED UINT64_MAX
 
 /* The functions that take a part of a chunk return what is wrong with it, or NULL. */
 typedef const char *fault;
@@ -47,6 +51,8 @@ static fault take_run(struct recording *recording, const Pb__Chunk *chunk) {
             .directory = take_text(recording, run->directory),
             .started_unix_ns = run->started_unix_ns,
             .frequency = run->frequency,
+            .wall = run->wall,
+            .scope = take_text(recording, run->scope),
         };
     if (chunk->lost)
         recording->lost = chunk->lost;
@@ -226,10 +232,79 @@ static fault take_samples(struct recording *recording, const Pb__Chunk *chunk) {
     return NULL;
 }
 
+static fault take_parts(struct recording *recording, const Pb__Chunk *chunk) {
+    for (size_t i = 0; i < chunk->n_parts; i++) {
+        const Pb__Part *part = chunk->parts[i];
+        struct recorded_part last = recording->parts.items[recording->parts.count - 1];
+        if (part->start_us > TIME_LIMIT_US || part->start_us * 1000 < last.start_ns)
+            return "its parts are out of order";
+        /* One function may begin millions of parts. */
+        bool same_cause = part->cause.len && part->cause.len == strlen(last.cause) &&
+                          memcmp(part->cause.data, last.cause, part->cause.len) == 0;
+        const char *cause = same_cause ? last.cause : take_text(recording, part->cause);
+        array_push(&recording->parts, (struct recorded_part){part->start_us * 1000, cause, false});
+        extend_to(recording, part->start_us * 1000);
+    }
+    for (size_t i = 0; i < chunk->n_discarded_parts; i++) {
+        if (!names_one_of(chunk->discarded_parts[i], recording->parts.count))
+            return "it discards an unknown part";
+        recording->parts.items[chunk->discarded_parts[i]].discarded = true;
+    }
+    return NULL;
+}
+
+static struct pause *last_pause(const struct recording *recording) {
+    return recording->pauses.count ? &recording->pauses.items[recording->pauses.count - 1] : NULL;
+}
+
+static fault take_switches(struct recording *recording, const Pb__Chunk *chunk) {
+    for (size_t i = 0; i < chunk->n_switches; i++) {
+        const Pb__Switch *change = chunk->switches[i];
+        struct pause *last = last_pause(recording);
+        bool paused = last && last->end_ns == STILL_PAUSED;
+        uint64_t time_ns = change->time_us * 1000;
+        if (change->time_us > TIME_LIMIT_US ||
+            (last && time_ns < (paused ? last->start_ns : last->end_ns)))
+            return "its pauses are out of order";
+        if (change->on && paused)
+            last->end_ns = time_ns;
+        else if (!change->on && !paused)
+            array_push(&recording->pauses, (struct pause){time_ns, STILL_PAUSED});
+        extend_to(recording, time_ns);
+    }
+    return NULL;
+}
+
+static fault take_one_calls(struct recording *recording, const Pb__Calls *calls) {
+    size_t bucket_count = calls->n_duration_ns;
+    if (calls->n_duration_count != bucket_count)
+        return "the columns of its calls differ in length";
+    if (!names_one_of(calls->frame, recording->frames.count) ||
+        calls->caller >= recording->frames.count || calls->part >= recording->parts.count ||
+        calls->thread >= recording->threads.count || (calls->count && !calls->thread))
+        return "some calls have an unknown frame, thread or part";
+
+    CLEANUP(cleanup_free) struct duration *buckets = memory_zeroed(bucket_count, sizeof *buckets);
+    for (size_t i = 0; i < bucket_count; i++)
+        buckets[i] = (struct duration){calls->duration_ns[i], calls->duration_count[i]};
+    call_log_add(&recording->calls, &(struct calls){calls->frame, calls->caller, calls->thread,
+                                                    calls->part ?: 1, calls->count, calls->total_ns,
+                                                    calls->worst_ns, buckets, bucket_count});
+    return NULL;
+}
+
+static fault take_calls(struct recording *recording, const Pb__Chunk *chunk) {
+    fault found = NULL;
+    for (size_t i = 0; i < chunk->n_calls && !found; i++)
+        found = take_one_calls(recording, chunk->calls[i]);
+    return found;
+}
+
 /* In an order in which each refers only to what is already there. */
 static fault (*const takers[])(struct recording *, const Pb__Chunk *) = {
-    take_run,  take_paths,  take_functions, take_frames,  take_sources,
-    take_code, take_stacks, take_processes, take_threads, take_samples,
+    take_run,   take_paths,    take_functions, take_frames,  take_sources,
+    take_code,  take_stacks,   take_processes, take_threads, take_samples,
+    take_parts, take_switches, take_calls,
 };
 
 static fault take_chunk(struct recording *recording, const byte_array *bytes) {
@@ -252,6 +327,7 @@ static void add_blanks(struct recording *recording) {
     array_push(&recording->stacks, (struct stack){0});
     array_push(&recording->processes, (struct process){.name = "", .not_entered = ""});
     array_push(&recording->threads, (struct thread){.name = ""});
+    array_push(&recording->parts, (struct recorded_part){.cause = ""});
 }
 
 static struct error *take_chunks(struct recording *recording, struct cursor body) {
@@ -281,6 +357,7 @@ struct error *recording_read(const char *path, struct recording *recording) {
     *recording = (struct recording){.state = RECORDING_CUT};
     recording->path = own(recording, memory_string(path));
     add_blanks(recording);
+    array_push(&recording->parts, recording->parts.items[0]); /* part 1 is never written */
 
     CLEANUP(array_free) byte_array body = {0};
     struct error *error =
@@ -289,7 +366,24 @@ struct error *recording_read(const char *path, struct recording *recording) {
     if (!error && !recording->run.directory)
         return error_new("%s is %s before its first sample. Record again.", path,
                          recording->state == RECORDING_CUT ? "cut short" : "damaged");
+    struct pause *last = last_pause(recording);
+    if (last && last->end_ns == STILL_PAUSED)
+        last->end_ns = recording->duration_ns;
     return error;
+}
+
+uint32_t recording_part_at(const struct recording *recording, uint64_t time_ns) {
+    size_t found = 1, later = recording->parts.count;
+    while (later - found > 1) {
+        size_t middle = found + (later - found) / 2;
+        *(recording->parts.items[middle].start_ns <= time_ns ? &found : &later) = middle;
+    }
+    return (uint32_t)found;
+}
+
+uint64_t recording_part_end(const struct recording *recording, uint32_t part) {
+    return part + 1 < recording->parts.count ? recording->parts.items[part + 1].start_ns
+                                             : recording->duration_ns;
 }
 
 void recording_free(struct recording *recording) {
@@ -298,8 +392,10 @@ void recording_free(struct recording *recording) {
     void *arrays[] = {&recording->owned,         &recording->notes,     &recording->files,
                       &recording->objects,       &recording->functions, &recording->frames,
                       &recording->stacks,        &recording->processes, &recording->threads,
-                      &recording->samples.bytes, &recording->sources,   &recording->code};
+                      &recording->samples.bytes, &recording->sources,   &recording->code,
+                      &recording->parts,         &recording->pauses};
     for (size_t i = 0; i < LENGTH(arrays); i++)
         array_free(arrays[i]);
+    call_log_free(&recording->calls);
     *recording = (struct recording){0};
 }

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "recording/call_log.h"
 #include "recording/model.h"
 #include "recording/sample_log.h"
 
@@ -14,13 +15,24 @@ struct stack {
     uint32_t frame;
 };
 
+struct recorded_part {
+    uint64_t start_ns;
+    const char *cause; /* "" for part 1 */
+    bool discarded;
+};
+
+/* A time in which recording was off. */
+struct pause {
+    uint64_t start_ns, end_ns;
+};
+
 enum recording_state {
     RECORDING_WHOLE,
     RECORDING_CUT,     /* or still being written */
     RECORDING_DAMAGED, /* read up to the damage */
 };
 
-/* The arrays from `files` to `threads` are indexed by id. Item 0 is a blank that stands for "none",
+/* The arrays from `files` to `parts` are indexed by id. Item 0 is a blank that stands for "none",
  * so every id in here can be followed. Only frames, stacks and samples that lead somewhere get in:
  * a frame has a function, a stack a frame, a thread a process, and a sample a thread and a stack.
  */
@@ -28,7 +40,7 @@ struct recording {
     const char *path;
     enum recording_state state;
     struct run run;
-    uint64_t duration_ns; /* at least as late as any sample */
+    uint64_t duration_ns; /* at least as late as any sample, part or pause */
     uint64_t lost;
     ARRAY(const char *) notes;
 
@@ -40,7 +52,10 @@ struct recording {
     ARRAY(struct stack) stacks;
     ARRAY(struct process) processes;
     ARRAY(struct thread) threads;
+    ARRAY(struct recorded_part) parts;
+    ARRAY(struct pause) pauses; /* in order of time */
     struct sample_log samples;
+    struct call_log calls;
     ARRAY(struct code) code;
 
     ARRAY(void *) owned; /* all that the pointers above lead to */
@@ -48,5 +63,9 @@ struct recording {
 
 /* The caller frees `recording`, also on failure. */
 struct error *recording_read(const char *path, struct recording *recording);
+
+/* The part that a time is in, and the time at which a part ends. */
+uint32_t recording_part_at(const struct recording *recording, uint64_t time_ns);
+uint64_t recording_part_end(const struct recording *recording, uint32_t part);
 
 void recording_free(struct recording *recording); /* suits CLEANUP; a zeroed one is fine */

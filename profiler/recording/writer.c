@@ -27,7 +27,8 @@ struct writer {
     byte_array sealed; /* waiting for the next flush */
 
     struct table files, objects, functions, frames, stacks, notes; /* to their ids */
-    uint32_t process_count, thread_count;
+    uint32_t process_count, thread_count, part_count;
+    uint64_t last_part_us, last_switch_us;
 
     ARRAY(uint32_t) stack_distances, stack_frames;
     ARRAY(int64_t) sample_steps;
@@ -112,6 +113,7 @@ struct writer *writer_open(int descriptor, const char *path, const struct run *r
     struct writer *writer = memory_zeroed(1, sizeof *writer);
     writer->descriptor = descriptor;
     writer->path = memory_string(path);
+    writer->part_count = 1;
     container_put_header(&writer->sealed);
 
     CLEANUP(array_free) text_array arguments = texts_of(run->arguments, run->argument_count);
@@ -121,6 +123,8 @@ struct writer *writer_open(int descriptor, const char *path, const struct run *r
     message.directory = text_of(run->directory);
     message.started_unix_ns = run->started_unix_ns;
     message.frequency = run->frequency;
+    message.wall = run->wall;
+    message.scope = text_of(run->scope);
 
     Pb__Chunk piece = PB__CHUNK__INIT;
     piece.run = &message;
@@ -306,6 +310,68 @@ void writer_sample(struct writer *writer, const struct sample *sample) {
     writer->last_time_us = time_us;
     if (writer->sample_steps.count >= SEAL_AT_ROWS)
         seal(writer);
+}
+
+static uint64_t advance(uint64_t *last_us, uint64_t time_ns) {
+    if (time_ns / 1000 > *last_us)
+        *last_us = time_ns / 1000;
+    return *last_us;
+}
+
+uint32_t writer_part(struct writer *writer, const struct part *part) {
+    Pb__Part message = PB__PART__INIT, *list = &message;
+    message.start_us = advance(&writer->last_part_us, part->start_ns);
+    message.cause = text_of(part->cause);
+
+    Pb__Chunk piece = PB__CHUNK__INIT;
+    piece.parts = &list;
+    piece.n_parts = 1;
+    append(writer, &piece);
+    return ++writer->part_count;
+}
+
+void writer_switch(struct writer *writer, uint64_t time_ns, bool on) {
+    Pb__Switch message = PB__SWITCH__INIT, *list = &message;
+    message.time_us = advance(&writer->last_switch_us, time_ns);
+    message.on = on;
+
+    Pb__Chunk piece = PB__CHUNK__INIT;
+    piece.switches = &list;
+    piece.n_switches = 1;
+    append(writer, &piece);
+}
+
+void writer_discard(struct writer *writer, uint32_t part) {
+    Pb__Chunk piece = PB__CHUNK__INIT;
+    piece.discarded_parts = &part;
+    piece.n_discarded_parts = 1;
+    append(writer, &piece);
+}
+
+void writer_calls(struct writer *writer, const struct calls *calls) {
+    Pb__Calls message = PB__CALLS__INIT, *list = &message;
+    message.frame = calls->frame;
+    message.caller = calls->caller;
+    message.thread = calls->thread;
+    message.part = calls->part;
+    message.count = calls->count;
+    message.total_ns = calls->total_ns;
+    message.worst_ns = calls->worst_ns;
+
+    size_t buckets = calls->duration_count;
+    CLEANUP(cleanup_free) uint64_t *columns = memory_zeroed(2 * buckets, sizeof *columns);
+    message.n_duration_ns = message.n_duration_count = buckets;
+    message.duration_ns = columns;
+    message.duration_count = columns + buckets;
+    for (size_t i = 0; i < buckets; i++) {
+        message.duration_ns[i] = calls->durations[i].ns;
+        message.duration_count[i] = calls->durations[i].count;
+    }
+
+    Pb__Chunk piece = PB__CHUNK__INIT;
+    piece.calls = &list;
+    piece.n_calls = 1;
+    append(writer, &piece);
 }
 
 void writer_lost(struct writer *writer, uint64_t count) {

@@ -29,6 +29,16 @@ uint32_t writer_thread(struct writer *writer, uint32_t id, const struct thread *
 
 void writer_sample(struct writer *writer, const struct sample *sample);
 
+/* Parts come in order of time, and so do switches: one that is early counts as no earlier than the
+ * one before it. The first part to be added is part 2. */
+uint32_t writer_part(struct writer *writer, const struct part *part);
+void writer_switch(struct writer *writer, uint64_t time_ns, bool on);
+
+/* Says that the program threw this part away. */
+void writer_discard(struct writer *writer, uint32_t part);
+
+void writer_calls(struct writer *writer, const struct calls *calls);
+
 /* Counts samples that were taken and could not be kept. Their time is in a sample of [lost]. */
 void writer_lost(struct writer *writer, uint64_t count);
 

@@ -19,7 +19,8 @@
 enum { HEADER_SIZE = 16, FUNCTIONS = 12 };
 
 static const char *const command[] = {"./app", "", "two\nlines"};
-static const struct run run = {command, LENGTH(command), "/home/user", 1234567890, 999};
+static const struct run run = {command, LENGTH(command), "/home/user", 1234567890, 999,
+                               true,    "--in reload"};
 
 /* A file in memory. */
 static int file;
@@ -92,6 +93,17 @@ static uint32_t write_stack(struct writer *writer, struct truth *truth) {
     return id;
 }
 
+static void write_parts_and_calls(struct writer *writer, const struct truth *truth) {
+    for (uint64_t i = 1; i <= 3; i++) {
+        uint32_t part = writer_part(writer, &(struct part){i * 5000000, "reload"});
+        writer_switch(writer, i * 4000000, i % 2 == 0);
+        const struct duration durations[] = {{100, i}, {2000, 1}};
+        writer_calls(writer,
+                     &(struct calls){1 + below(truth->frames.count), below(truth->frames.count),
+                                     1 + below(3), part, i + 2, 3000, 2010, durations, 2});
+    }
+}
+
 /* Flushes now and then, unless `flush_every` is 0. */
 static struct truth write_at_random(long seed, size_t sample_count, size_t flush_every) {
     srand48(seed);
@@ -109,6 +121,7 @@ static struct truth write_at_random(long seed, size_t sample_count, size_t flush
         writer_sample(writer, &sample);
         array_push(&truth.samples, sample);
     }
+    write_parts_and_calls(writer, &truth);
     assert_null(writer_close(writer, (sample_count + 5) * 1000000));
     return truth;
 }
@@ -145,6 +158,8 @@ static void what_is_written_is_read(void **state) {
         assert_int_equal(recording.samples.count, count);
         assert_int_equal(recording.stacks.count, truth.stacks.count + 1);
         assert_string_equal(recording.run.arguments[2], "two\nlines");
+        assert_true(recording.run.wall);
+        assert_string_equal(recording.run.scope, "--in reload");
         assert_is_start_of(&recording, &truth);
     }
 }
@@ -188,6 +203,90 @@ static void a_function_is_one_with_or_without_its_signature_but_overloads_are_tw
     for (size_t i = 0; i < LENGTH(functions); i++)
         assert_int_equal(writer_function(writer, &functions[i]), ids[i]);
     assert_null(writer_close(writer, 1));
+}
+
+static void a_sample_is_in_the_last_part_that_began_by_its_time(void **state) {
+    (void)state;
+    enum { PARTS = 200000, LENGTH_NS = 7300, DISCARDED = 5 };
+    struct writer *writer = start_writing();
+    for (uint64_t id = 2; id <= PARTS; id++)
+        assert_int_equal(writer_part(writer, &(struct part){id * LENGTH_NS, "reload"}), id);
+    writer_part(writer, &(struct part){LENGTH_NS, "late news"});
+    writer_discard(writer, DISCARDED);
+    assert_null(writer_close(writer, 1));
+
+    CLEANUP(recording_free) struct recording recording;
+    assert_null(recording_read(path, &recording));
+    assert_int_equal(recording_part_at(&recording, 0), 1);
+    for (uint64_t id = 2; id < PARTS; id++) {
+        uint64_t as_kept_ns = id * LENGTH_NS / 1000 * 1000;
+        assert_int_equal(recording_part_at(&recording, as_kept_ns), id);
+        assert_int_equal(recording_part_at(&recording, as_kept_ns - 1000), id - 1);
+        assert_int_equal(recording_part_end(&recording, id - 1), as_kept_ns);
+        assert_int_equal(recording.parts.items[id].discarded, id == DISCARDED);
+    }
+    assert_int_equal(recording_part_at(&recording, recording.duration_ns), PARTS + 1);
+    assert_string_equal(recording.parts.items[PARTS].cause, "reload");
+    assert_string_equal(recording.parts.items[PARTS + 1].cause, "late news");
+}
+
+static void switches_become_pauses(void **state) {
+    (void)state;
+    struct writer *writer = start_writing();
+    const bool on[] = {false, false, true, true, false};
+    for (size_t i = 0; i < LENGTH(on); i++)
+        writer_switch(writer, i * 1000, on[i]);
+    assert_null(writer_close(writer, 9000));
+
+    CLEANUP(recording_free) struct recording recording;
+    assert_null(recording_read(path, &recording));
+    const struct pause pauses[] = {{0, 2000}, {4000, 9000}};
+    assert_int_equal(recording.pauses.count, LENGTH(pauses));
+    assert_memory_equal(recording.pauses.items, pauses, sizeof pauses);
+}
+
+static void calls_add_up_in_memory_that_does_not_grow_with_the_run(void **state) {
+    (void)state;
+    enum { ROUNDS = 10000 };
+    struct writer *writer = start_writing();
+    uint32_t function = writer_function(writer, &(struct function){.name = "f"});
+    uint32_t frame = writer_frame(writer, &(struct frame){.function = function});
+    uint32_t process = writer_process(writer, 0, &(struct process){.pid = 7});
+    uint32_t thread = writer_thread(writer, 0, &(struct thread){process, 7, NULL});
+    writer_calls(writer, &(struct calls){.frame = frame});
+    for (uint64_t round = 1; round <= ROUNDS; round++) {
+        const struct duration durations[] = {{900, 1}, {100 + round % 5, 3}};
+        writer_calls(writer, &(struct calls){frame, 0, thread, 1, 5, 1200, round, durations, 2});
+    }
+    assert_null(writer_close(writer, 1));
+
+    CLEANUP(recording_free) struct recording recording;
+    assert_null(recording_read(path, &recording));
+    assert_int_equal(recording.calls.rows.count, 2);
+    struct call_sum *sum = &recording.calls.rows.items[1].sum;
+    assert_int_equal(sum->count, 5 * ROUNDS);
+    assert_int_equal(sum->total_ns, 1200 * ROUNDS);
+    assert_int_equal(sum->worst_ns, ROUNDS);
+    assert_int_equal(call_sum_timed(sum), 4 * ROUNDS);
+    assert_int_equal(call_sum_median_ns(sum), 103);
+    assert_true(sum->durations.capacity <= 32);
+}
+
+static void a_median_is_never_worse_than_the_worst(void **state) {
+    (void)state;
+    CLEANUP(call_sum_free) struct call_sum sum = {0};
+    call_sum_add(&sum, &(struct calls){.count = 1});
+    assert_int_equal(call_sum_median_ns(&sum), 0);
+    struct calls one = {.count = 1,
+                        .worst_ns = 1020,
+                        .durations = &(struct duration){1000, 1},
+                        .duration_count = 1};
+    call_sum_add(&sum, &one);
+    assert_int_equal(call_sum_median_ns(&sum), 1020);
+    call_sum_add(&sum, &one);
+    assert_int_equal(call_sum_median_ns(&sum), 1000);
+    sum.worst_ns = 990;
+    assert_int_equal(call_sum_median_ns(&sum), 990);
 }
 
 /* Returns how many samples were saved from a file that must not pass for whole. */
@@ -330,6 +429,10 @@ int main(void) {
         cmocka_unit_test(what_is_written_is_read),
         cmocka_unit_test(later_news_of_a_process_or_thread_replaces_the_earlier),
         cmocka_unit_test(a_function_is_one_with_or_without_its_signature_but_overloads_are_two),
+        cmocka_unit_test(a_sample_is_in_the_last_part_that_began_by_its_time),
+        cmocka_unit_test(switches_become_pauses),
+        cmocka_unit_test(calls_add_up_in_memory_that_does_not_grow_with_the_run),
+        cmocka_unit_test(a_median_is_never_worse_than_the_worst),
         cmocka_unit_test(a_recording_cut_anywhere_is_read_as_far_as_it_goes),
         cmocka_unit_test(a_changed_byte_never_changes_the_answer_unnoticed),
         cmocka_unit_test(whatever_the_reader_accepts_can_be_shown),
