@@ -43,8 +43,8 @@ lint: $(addprefix tidy/,$(filter %.c,$(C_FILES))) ## Check the format, and run e
 	clang-format --dry-run --Werror $(C_FILES)
 	$(PYTHON) -m flake8
 	shellcheck .ci/run
-	NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs eslint --ignore-pattern '!.eslintrc.js' \
-	    $(call OWN_CODE,-name '*.js')
+	NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs eslint --format unix \
+	    --ignore-pattern '!.eslintrc.js' $(call OWN_CODE,-name '*.js')
 	tsc -p profiler/report/page
 
 tidy/%: % | $(GENERATED)

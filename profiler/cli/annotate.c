@@ -76,9 +76,9 @@ static struct error *explain_absence(const struct recording *recording, const ch
         CLEANUP(cleanup_free) char *name = text_shell_word(function);
         CLEANUP(cleanup_free) char *path = text_shell_word(recording->objects.items[id].path);
         return error_new("%s was loaded but never sampled: it did not run, or too briefly.\n"
-                         "Give it more work, or sample more often with `record -F HZ`.\n"
+                         "To count and time even one call: strata record --calls %s -- COMMAND\n"
                          "To see it without times: strata inspect %s %s",
-                         name, path, name);
+                         name, name, path, name);
     }
     return error;
 }

@@ -1,4 +1,3 @@
-#include "report/diff.h"
 #include "base/memory.h"
 #include "cli/input.h"
 #include "cli/options.h"
@@ -6,6 +5,7 @@
 #include "cli/verbs.h"
 #include "report/page/page.h"
 #include "report/text.h"
+#include "report/views/changes.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -86,14 +86,17 @@ static struct error *compare(const struct request *request) {
     if (error)
         return error;
 
+    if (profile_counts_waiting(&before.profile) != profile_counts_waiting(&after.profile))
+        error_say(
+            "only one of these was recorded with --wall. Compare their CPU time with --running.");
     CLEANUP(diff_free) struct diff diff = diff_of(&before.profile, &after.profile);
     struct screen screen = screen_of(stream);
     if (request->html)
         page_write(&after.profile, &before.profile, stream);
     else if (request->json)
-        output_json(stream, diff_json(&diff));
+        output_json(stream, changes_json(&diff));
     else
-        diff_print(&diff, request->min_percent, &screen);
+        changes_print(&diff, request->min_percent, &screen);
     return output_close(request->output, stream) ?: judge(&diff, request->fail_above);
 }
 

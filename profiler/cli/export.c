@@ -4,8 +4,13 @@
 #include "cli/options.h"
 #include "cli/output.h"
 #include "cli/verbs.h"
+#include "report/text.h"
 
+#include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
+
+enum { SPLIT_LIMIT = 10000 };
 
 static const char about[] =
     "Writes a recording in another tool's format. Without FILE, reads the newest\n"
@@ -37,6 +42,7 @@ struct request {
     struct filter filter;
     const struct format *format;
     struct export_options options;
+    bool split_parts;
 };
 
 static const struct format *choose_format(const struct usage *usage, const char *name) {
@@ -56,6 +62,8 @@ static struct request parse_request(int argc, char **argv) {
         {"unit", "samples|us", "What folded stacks are weighed in (samples)", .value = &unit},
         {"lines", NULL, "Make a frame of each line, in folded and speedscope",
          .flag = &request.options.lines},
+        {"split-parts", NULL, "Write a file for each part: OUT.1, OUT.2 and so on",
+         .flag = &request.split_parts},
     };
     const struct usage usage = {"export", "[FILE]", 0,       1,
                                 about,    examples, options, LENGTH(options)};
@@ -63,20 +71,51 @@ static struct request parse_request(int argc, char **argv) {
     request.path = files.count ? files.items[0] : NULL;
     request.format = choose_format(&usage, format);
     request.options.microseconds = options_choice(&usage, "--unit", unit, units, LENGTH(units));
+    if (request.split_parts && strcmp(request.output ?: "-", "-") == 0)
+        options_refuse(
+            &usage,
+            "--split-parts writes several files. Name them with -o, as in -o callgrind.out.");
     if (!request.output && !request.format->suits_terminal && isatty(STDOUT_FILENO))
         options_refuse(&usage, "%s is not for a terminal. Name a file with -o.", format);
     return request;
 }
 
-static struct error *export(const struct request *request) {
-    CLEANUP(input_close) struct input input = {0};
+static struct error *write_file(const struct request *request, const struct profile *profile,
+                                const char *path) {
     FILE *stream;
-    struct error *error = input_open(request->path, &request->filter, &input)
-                              ?: output_open(request->output, &stream);
+    struct error *error = output_open(path, &stream);
     if (error)
         return error;
-    request->format->write(&input.profile, &request->options, stream);
-    return output_close(request->output, stream);
+    request->format->write(profile, &request->options, stream);
+    return output_close(path, stream);
+}
+
+static struct error *write_parts(const struct request *request, const struct recording *recording) {
+    if (!request->filter.part && recording->parts.count - 1 > SPLIT_LIMIT)
+        return error_new("%s would make more files than the limit of %d. Choose one with --part N.",
+                         text_count(recording->parts.count - 1, "part", "parts").text, SPLIT_LIMIT);
+    size_t written = 0;
+    for (struct filter one = request->filter; one.part < recording->parts.count; one.part++) {
+        if (!one.part || !filter_keeps_part(recording, &request->filter, one.part))
+            continue;
+        CLEANUP(profile_free) struct profile profile;
+        CLEANUP(cleanup_free) char *path = memory_format("%s.%" PRIu32, request->output, one.part);
+        struct error *error =
+            profile_build(recording, &one, &profile) ?: write_file(request, &profile, path);
+        if (error)
+            return error;
+        written++;
+    }
+    CLEANUP(cleanup_free) char *name = text_printable(request->output);
+    error_say("wrote %s, as %s.N", text_count(written, "part", "parts").text, name);
+    return NULL;
+}
+
+static struct error *export(const struct request *request) {
+    CLEANUP(input_close) struct input input = {0};
+    return input_open(request->path, &request->filter, &input)
+               ?: request->split_parts ? write_parts(request, &input.recording)
+                                       : write_file(request, &input.profile, request->output);
 }
 
 int verb_export(int argc, char **argv) {

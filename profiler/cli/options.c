@@ -141,6 +141,14 @@ static word_array parse(const struct usage *usage, const option_array *options, 
     return operands;
 }
 
+static uint32_t part_number(const struct usage *usage, const char *value) {
+    char *end;
+    long long number = strtoll(value, &end, 10);
+    if (*end || number < 1 || number > UINT32_MAX)
+        options_refuse(usage, "--part takes the number of a part, from 1 up, not '%s'.", value);
+    return (uint32_t)number;
+}
+
 static void finish_filter(const struct usage *usage, struct filter *filter, const char *layer,
                           const char *from, const char *to) {
     if (layer) {
@@ -160,15 +168,18 @@ static void finish_filter(const struct usage *usage, struct filter *filter, cons
 
 word_array options_parse(const struct usage *usage, int argc, char **argv, struct filter *filter) {
     struct filter parsed = {0};
-    const char *layer = NULL, *from = NULL, *to = NULL;
+    const char *layer = NULL, *part = NULL, *from = NULL, *to = NULL;
     const struct verb_option filters[] = {
         {"process", "NAME|PID", "Only these processes", .value = &parsed.process},
         {"thread", "GLOB", "Only threads with such a name, or this id", .value = &parsed.thread},
         {"focus", "FUNCTION", "Only stacks that hold this function", .value = &parsed.focus},
         {"layer", "LAYER", "Only this layer's frames, billed for all that they call",
          .value = &layer},
+        {"part", "N", "Only this part of the run", .value = &part},
         {"from", "SECONDS", "Only from this time of the run on", .value = &from},
         {"to", "SECONDS", "Only up to this time", .value = &to},
+        {"running", NULL, "Only time on the CPU, in a recording made with --wall",
+         .flag = &parsed.running},
         {"all-frames", NULL, "Show the runtimes' dispatch code too", .flag = &parsed.all_frames},
     };
     CLEANUP(array_free) option_array options = {0};
@@ -183,6 +194,7 @@ word_array options_parse(const struct usage *usage, int argc, char **argv, struc
     if (operands.count > usage->most_operands)
         options_refuse(usage, "%s takes %s, so '%s' is one word too many.", usage->verb,
                        usage->operands, operands.items[usage->most_operands]);
+    parsed.part = part ? part_number(usage, part) : 0;
     finish_filter(usage, &parsed, layer, from, to);
     if (filter)
         *filter = parsed;

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <zstd.h>
@@ -113,6 +114,22 @@ bool container_is_recording(const char *path) {
     CLEANUP(cleanup_fclose) FILE *file = fopen(path, "rbe");
     char start[MAGIC_SIZE];
     return file && fread(start, sizeof start, 1, file) && memcmp(start, magic, sizeof start) == 0;
+}
+
+/* On a byte that no file reaches, since some network file systems refuse to read locked ones. */
+static const struct flock writers_lock = {.l_type = F_WRLCK, .l_start = INT64_MAX - 1, .l_len = 1};
+
+void container_mark_being_written(int descriptor) {
+    fcntl(descriptor, F_OFD_SETLK, &writers_lock);
+}
+
+bool container_is_being_written(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    CLEANUP(cleanup_close) int file = open(path, O_RDONLY | O_CLOEXEC);
+    struct flock holder = writers_lock;
+    return fcntl(file, F_OFD_GETLK, &holder) == 0 && holder.l_type != F_UNLCK;
 }
 
 enum chunk_state container_next_chunk(struct cursor *body, byte_array *chunk) {

@@ -22,6 +22,11 @@ struct error *container_read(const char *path, byte_array *body);
 /* Whether the file starts as a recording does, of any version. */
 bool container_is_recording(const char *path);
 
+/* A writer holds a lock until it closes the file or dies, which tells a growing file from a cut
+ * one. Where the file system has no locks, both seem cut. */
+void container_mark_being_written(int descriptor);
+bool container_is_being_written(const char *path);
+
 enum chunk_state { CHUNK_WHOLE, CHUNK_CUT, CHUNK_DAMAGED };
 
 /* Replaces the contents of `chunk` with the next one in `body`. */

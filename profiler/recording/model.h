@@ -16,6 +16,7 @@ enum layer {
     LAYER_JAVA,
     LAYER_OCTAVE,
     LAYER_D,
+    LAYER_WAITING, /* never written: the reader puts the function of a FRAME_WAITING frame here */
     LAYER_COUNT
 };
 

@@ -93,7 +93,7 @@ static fault take_functions(struct recording *recording, const Pb__Chunk *chunk)
                        .object = function->object,
                        .file = function->file,
                        .line = function->line,
-                       .layer = layer < LAYER_COUNT ? layer : LAYER_NATIVE,
+                       .layer = layer < LAYER_WAITING ? layer : LAYER_NATIVE,
                    });
     }
     return NULL;
@@ -107,6 +107,8 @@ static fault take_frames(struct recording *recording, const Pb__Chunk *chunk) {
             return "a frame lies in an unknown function or file";
         array_push(&recording->frames, (struct frame){frame->address, frame->function, frame->file,
                                                       frame->line, frame->flags});
+        if (frame->flags & FRAME_WAITING)
+            recording->functions.items[frame->function].layer = LAYER_WAITING;
     }
     return NULL;
 }
@@ -359,10 +361,19 @@ struct error *recording_read(const char *path, struct recording *recording) {
     add_blanks(recording);
     array_push(&recording->parts, recording->parts.items[0]); /* part 1 is never written */
 
+    /* Asked first, because a writer that has left by now has written its end. */
+    bool growing = container_is_being_written(path);
     CLEANUP(array_free) byte_array body = {0};
     struct error *error =
         container_read(path, &body)
             ?: take_chunks(recording, (struct cursor){.at = body.items, .left = body.count});
+    if (growing && !recording->run.directory) {
+        error_free(error);
+        return error_new("%s is being recorded, and holds nothing yet. Try again in a second.",
+                         path);
+    }
+    if (growing && recording->state == RECORDING_CUT)
+        recording->state = RECORDING_GROWING;
     if (!error && !recording->run.directory)
         return error_new("%s is %s before its first sample. Record again.", path,
                          recording->state == RECORDING_CUT ? "cut short" : "damaged");
@@ -384,6 +395,13 @@ uint32_t recording_part_at(const struct recording *recording, uint64_t time_ns) 
 uint64_t recording_part_end(const struct recording *recording, uint32_t part) {
     return part + 1 < recording->parts.count ? recording->parts.items[part + 1].start_ns
                                              : recording->duration_ns;
+}
+
+uint64_t recording_paused_ns(const struct recording *recording) {
+    uint64_t sum = 0;
+    for (size_t i = 0; i < recording->pauses.count; i++)
+        sum += recording->pauses.items[i].end_ns - recording->pauses.items[i].start_ns;
+    return sum;
 }
 
 void recording_free(struct recording *recording) {

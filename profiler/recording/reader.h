@@ -28,7 +28,8 @@ struct pause {
 
 enum recording_state {
     RECORDING_WHOLE,
-    RECORDING_CUT,     /* or still being written */
+    RECORDING_GROWING, /* its writer is still at work */
+    RECORDING_CUT,
     RECORDING_DAMAGED, /* read up to the damage */
 };
 
@@ -67,5 +68,7 @@ struct error *recording_read(const char *path, struct recording *recording);
 /* The part that a time is in, and the time at which a part ends. */
 uint32_t recording_part_at(const struct recording *recording, uint64_t time_ns);
 uint64_t recording_part_end(const struct recording *recording, uint32_t part);
+
+uint64_t recording_paused_ns(const struct recording *recording);
 
 void recording_free(struct recording *recording); /* suits CLEANUP; a zeroed one is fine */

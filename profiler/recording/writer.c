@@ -114,6 +114,7 @@ struct writer *writer_open(int descriptor, const char *path, const struct run *r
     writer->descriptor = descriptor;
     writer->path = memory_string(path);
     writer->part_count = 1;
+    container_mark_being_written(descriptor);
     container_put_header(&writer->sealed);
 
     CLEANUP(array_free) text_array arguments = texts_of(run->arguments, run->argument_count);

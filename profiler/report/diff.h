@@ -1,10 +1,7 @@
 /* What changed between two profiles. Functions are matched by name, which survives a rebuild. */
 #pragma once
 
-#include "report/profile.h"
-#include "report/screen.h"
-
-#include <jansson.h>
+#include "report/counts.h"
 
 struct change {
     struct cost before, after;
@@ -14,6 +11,10 @@ struct function_change {
     const char *name;
     enum layer layer;
     struct change self, total;
+    struct side_calls {
+        bool counted;
+        uint64_t count, total_ns;
+    } calls_before, calls_after;
 };
 
 struct diff {
@@ -26,11 +27,17 @@ struct diff {
 struct diff diff_of(const struct profile *before, const struct profile *after);
 void diff_free(struct diff *diff); /* suits CLEANUP */
 
+/* On either side. Each function of a diff is one or both. */
+bool diff_is_sampled(const struct function_change *function);
+bool diff_is_counted(const struct function_change *function);
+
 /* Whether chance alone, in where the samples fell, could explain the change. */
 bool change_is_noise(struct change change);
 
+/* How finely a profile measures waiting. */
+uint64_t diff_grain_us(const struct profile *profile);
+
+int64_t change_us(struct change change);
+
 /* Growth in percent of the time before, which is infinite if there was none. */
 double change_percent(struct change change);
-
-void diff_print(const struct diff *diff, double min_percent, const struct screen *screen);
-json_t *diff_json(const struct diff *diff);

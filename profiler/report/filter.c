@@ -15,11 +15,13 @@ enum { LISTED_LIMIT = 20 };
 char *filter_text(const struct filter *filter) {
     CLEANUP(cleanup_free) char *from = memory_format("%g", (double)filter->from_ns / 1e9);
     CLEANUP(cleanup_free) char *to = memory_format("%g", (double)filter->to_ns / 1e9);
+    CLEANUP(cleanup_free) char *part = memory_format("%" PRIu32, filter->part);
     const char *const options[][2] = {
         {"--process", filter->process},
         {"--thread", filter->thread},
         {"--focus", filter->focus},
         {"--layer", filter->one_layer ? layer_name(filter->layer) : NULL},
+        {"--part", filter->part ? part : NULL},
         {"--from", filter->from_ns ? from : NULL},
         {"--to", filter->to_ns ? to : NULL},
     };
@@ -30,7 +32,19 @@ char *filter_text(const struct filter *filter) {
             array_push(&words, options[i][1]);
         }
     }
+    if (filter->running)
+        array_push(&words, "--running");
     return text_shell_line(words.items, words.count);
+}
+
+struct error *filter_check_part(const struct recording *recording, const struct filter *filter) {
+    size_t count = recording->parts.count - 1;
+    if (filter->part <= count || filter->may_miss)
+        return NULL;
+    CLEANUP(cleanup_free) char *path = text_printable(recording->path);
+    return error_new("there is no part %" PRIu32 ": %s has only %s.%s", filter->part, path,
+                     text_count(count, "part", "parts").text,
+                     count == 1 ? "\n`strata record --dump-at FUNCTION` makes more." : "");
 }
 
 static bool fits(const char *pattern, const char *name, uint32_t number) {
@@ -113,8 +127,8 @@ static struct error *explain_absence(const struct recording *recording, const ch
     const char *idle = idle_object_named(recording, wanted);
     CLEANUP(cleanup_free) char *object = idle ? text_printable(idle) : NULL;
     struct error *error = error_new(
-        "%s\n%s%s Give it more work, or record at a higher rate with -F.", error_message(cause),
-        object ?: "",
+        "%s\n%s%s To count even one short call: strata record --calls FUNCTION",
+        error_message(cause), object ?: "",
         object ? " was loaded but never sampled." : "A function that was never sampled is absent.");
     error_free(cause);
     return error;

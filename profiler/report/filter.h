@@ -3,7 +3,7 @@
 
 #include "recording/reader.h"
 
-/* Zeroed, it keeps everything but plumbing. */
+/* Zeroed, it keeps everything but plumbing and discarded parts. */
 struct filter {
     const char *process; /* a name, a pattern or a pid */
     const char *thread;  /* a name, a pattern or a tid */
@@ -11,12 +11,22 @@ struct filter {
     bool one_layer;
     enum layer layer;
     uint64_t from_ns, to_ns; /* a `to_ns` of 0 is the end */
+    uint32_t part;           /* 0 for all */
+    bool running;            /* leaves out the time spent waiting */
     bool all_frames;
     bool may_miss; /* a name that nothing has is no error, and chooses nothing */
 };
 
 /* The options that would give this filter, or "". The caller frees it. */
 char *filter_text(const struct filter *filter);
+
+/* Says so if the recording lacks the filter's part. */
+struct error *filter_check_part(const struct recording *recording, const struct filter *filter);
+
+static inline bool filter_keeps_part(const struct recording *recording, const struct filter *filter,
+                                     uint32_t part) {
+    return filter->part ? part == filter->part : !recording->parts.items[part].discarded;
+}
 
 /* Each of these allocates a flag for every id, which the caller frees, also on failure. An error
  * says what there is to choose from. */

@@ -3,9 +3,10 @@
 static const struct {
     const char *name, *style;
 } layers[LAYER_COUNT] = {
-    [LAYER_NATIVE] = {"native", "33"}, [LAYER_KERNEL] = {"kernel", "31"},
-    [LAYER_JIT] = {"jit", "36"},       [LAYER_JAVA] = {"java", "32"},
-    [LAYER_OCTAVE] = {"octave", "94"}, [LAYER_D] = {"d", "35"},
+    [LAYER_NATIVE] = {"native", "33"},   [LAYER_KERNEL] = {"kernel", "31"},
+    [LAYER_JIT] = {"jit", "36"},         [LAYER_JAVA] = {"java", "32"},
+    [LAYER_OCTAVE] = {"octave", "94"},   [LAYER_D] = {"d", "35"},
+    [LAYER_WAITING] = {"waiting", "90"},
 };
 
 const char *layer_name(enum layer layer) {
@@ -17,5 +18,5 @@ const char *layer_style(enum layer layer) {
 }
 
 bool layer_is_hosted(enum layer layer) {
-    return layer != LAYER_NATIVE && layer != LAYER_KERNEL;
+    return layer != LAYER_NATIVE && layer != LAYER_KERNEL && layer != LAYER_WAITING;
 }

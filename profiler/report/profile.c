@@ -3,17 +3,32 @@
 #include "base/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* What is true of some frame of a stack, hidden or not. */
 enum { HOLDS_FOCUS = 1, HOLDS_FAILURE = 2 };
 
+static bool keeps_layer(const struct filter *filter, enum layer layer) {
+    return !filter->one_layer || layer == filter->layer;
+}
+
+static enum layer layer_of(const struct recording *recording, uint32_t frame) {
+    return recording->functions.items[recording->frames.items[frame].function].layer;
+}
+
+bool profile_shows_frame(const struct profile *profile, uint32_t frame) {
+    bool is_plumbing = profile->recording->frames.items[frame].flags & FRAME_PLUMBING;
+    return keeps_layer(&profile->filter, layer_of(profile->recording, frame)) &&
+           (profile->filter.all_frames || !is_plumbing);
+}
+
 static bool is_shown(const struct profile *profile, const struct stack *stack) {
-    const struct frame *frame = &profile->recording->frames.items[stack->frame];
-    const struct function *function = &profile->recording->functions.items[frame->function];
-    if (profile->filter.one_layer && function->layer != profile->filter.layer)
-        return false;
+    enum layer layer = layer_of(profile->recording, stack->frame);
+    if (layer == LAYER_WAITING && profile->node_of_stack[stack->caller])
+        return true; /* or the waiting would pass for its caller's work */
     /* Plumbing at the very root has no caller to take its time. */
-    return profile->filter.all_frames || !(frame->flags & FRAME_PLUMBING) || !stack->caller;
+    return stack->caller ? profile_shows_frame(profile, stack->frame)
+                         : keeps_layer(&profile->filter, layer);
 }
 
 /* Gives each stack its node, and returns what each holds. `focus` is NULL for no focus. */
@@ -33,14 +48,16 @@ static uint8_t *place_stacks(struct profile *profile, const bool *focus) {
                         : nodes[stack->caller];
     }
     for (size_t id = 1; id < count; id++)
-        if (!(holds[id] & HOLDS_FOCUS))
+        if (!(holds[id] & HOLDS_FOCUS) ||
+            (profile->filter.running && profile_is_waiting(profile, nodes[id])))
             nodes[id] = 0;
     return holds;
 }
 
-static bool is_chosen(const struct profile *profile, const struct sample *sample) {
+static bool is_chosen(const struct profile *profile, const struct sample *sample, uint32_t part) {
     const struct filter *filter = &profile->filter;
     return profile->chosen_threads[sample->thread] && profile->node_of_stack[sample->stack] &&
+           filter_keeps_part(profile->recording, filter, part) &&
            sample->time_ns >= filter->from_ns &&
            (!filter->to_ns || sample->time_ns < filter->to_ns);
 }
@@ -50,12 +67,15 @@ static bool is_chosen(const struct profile *profile, const struct sample *sample
 static void add_samples(struct profile *profile, const uint8_t *holds) {
     const struct recording *recording = profile->recording;
     profile->thread_costs = memory_zeroed(recording->threads.count, sizeof(struct cost));
+    profile->part_costs = memory_zeroed(recording->parts.count, sizeof(struct cost));
     CLEANUP(cleanup_free) struct cost *sums = memory_zeroed(recording->stacks.count, sizeof *sums);
     struct sample_position position = {0};
     for (struct sample sample; sample_log_next(&recording->samples, &position, &sample);) {
         struct cost cost = {sample.weight_us, 1};
         cost_add(&profile->recorded, cost);
-        if (is_chosen(profile, &sample)) {
+        uint32_t part = recording_part_at(recording, sample.time_ns);
+        if (is_chosen(profile, &sample, part)) {
+            cost_add(&profile->part_costs[part], cost);
             cost_add(&profile->thread_costs[sample.thread], cost);
             cost_add(&sums[sample.stack], cost);
         }
@@ -65,6 +85,21 @@ static void add_samples(struct profile *profile, const uint8_t *holds) {
         cost_add(&profile->stacks.nodes.items[profile->node_of_stack[id]].self, sums[id]);
         if (holds[id] & HOLDS_FAILURE)
             cost_add(&profile->incomplete, sums[id]);
+        if (recording->run.wall && profile_is_waiting(profile, profile->node_of_stack[id]))
+            cost_add(&profile->waiting, sums[id]);
+    }
+}
+
+/* Calls have no times and no stacks. Only a function's own are sure to lie within a focus on it. */
+static void find_counted(struct profile *profile, const bool *focus) {
+    const struct recording *recording = profile->recording;
+    const struct filter *filter = &profile->filter;
+    profile->counted = memory_zeroed(recording->functions.count, sizeof *profile->counted);
+    for (size_t i = 0; i < recording->calls.rows.count; i++) {
+        uint32_t function = recording->frames.items[recording->calls.rows.items[i].frame].function;
+        bool is_exact = !filter->from_ns && !filter->to_ns && (!focus || focus[function]);
+        if (keeps_layer(filter, recording->functions.items[function].layer))
+            *(is_exact ? &profile->counted[function] : &profile->counts_withheld) = true;
     }
 }
 
@@ -72,7 +107,8 @@ struct error *profile_build(const struct recording *recording, const struct filt
                             struct profile *profile) {
     *profile = (struct profile){.recording = recording, .filter = *filter, .stacks = tree_new()};
     CLEANUP(cleanup_free) bool *focus = NULL;
-    struct error *error = filter_processes(recording, filter, &profile->chosen_processes);
+    struct error *error = filter_check_part(recording, filter)
+                              ?: filter_processes(recording, filter, &profile->chosen_processes);
     if (!error)
         error =
             filter_threads(recording, filter, profile->chosen_processes, &profile->chosen_threads);
@@ -84,6 +120,7 @@ struct error *profile_build(const struct recording *recording, const struct filt
     CLEANUP(cleanup_free) uint8_t *holds = place_stacks(profile, focus);
     add_samples(profile, holds);
     tree_finish(&profile->stacks);
+    find_counted(profile, focus);
     return NULL;
 }
 
@@ -92,6 +129,8 @@ void profile_free(struct profile *profile) {
     free(profile->chosen_processes);
     free(profile->chosen_threads);
     free(profile->thread_costs);
+    free(profile->part_costs);
+    free(profile->counted);
     free(profile->node_of_stack);
     *profile = (struct profile){0};
 }
@@ -99,7 +138,7 @@ void profile_free(struct profile *profile) {
 bool profile_next_sample(const struct profile *profile, struct sample_position *position,
                          struct sample *sample) {
     while (sample_log_next(&profile->recording->samples, position, sample)) {
-        if (is_chosen(profile, sample)) {
+        if (is_chosen(profile, sample, recording_part_at(profile->recording, sample->time_ns))) {
             sample->stack = profile->node_of_stack[sample->stack];
             return true;
         }
@@ -107,18 +146,47 @@ bool profile_next_sample(const struct profile *profile, struct sample_position *
     return false;
 }
 
-thread_stack_array profile_thread_stacks(const struct profile *profile) {
+bool profile_has_counts(const struct profile *profile) {
+    return memchr(profile->counted, true, profile->recording->functions.count);
+}
+
+bool profile_next_calls(const struct profile *profile, size_t *position, struct calls *calls) {
+    const struct recording *recording = profile->recording;
+    while (*position < recording->calls.rows.count) {
+        *calls = call_log_row(&recording->calls, (*position)++);
+        if (calls->count && profile->chosen_threads[calls->thread] &&
+            profile->counted[recording->frames.items[calls->frame].function] &&
+            filter_keeps_part(recording, &profile->filter, calls->part))
+            return true;
+    }
+    return false;
+}
+
+thread_stack_array profile_thread_stacks(const struct profile *profile, bool by_part) {
     thread_stack_array sums = {0};
     array_reserve(&sums, 1);
     CLEANUP(table_free) struct table numbers = {0};
     struct sample_position position = {0};
     for (struct sample sample; profile_next_sample(profile, &position, &sample);) {
-        uint32_t key[] = {sample.thread, sample.stack}, number;
+        uint32_t part = by_part ? recording_part_at(profile->recording, sample.time_ns) : 0;
+        uint32_t key[] = {sample.thread, sample.stack, part}, number;
         if (table_number(&numbers, key, sizeof key, &number))
-            array_push(&sums, (struct thread_stack){.thread = sample.thread, .node = sample.stack});
+            array_push(&sums, (struct thread_stack){sample.thread, sample.stack, part, {0}});
         cost_add(&sums.items[number].cost, (struct cost){sample.weight_us, 1});
     }
     return sums;
+}
+
+bool profile_counts_waiting(const struct profile *profile) {
+    return profile->recording->run.wall && !profile->filter.running;
+}
+
+const char *profile_time_name(const struct profile *profile) {
+    return profile_counts_waiting(profile) ? "wall-clock time" : "CPU time";
+}
+
+uint64_t profile_period_us(const struct profile *profile) {
+    return 1000000 / (profile->recording->run.frequency ?: 1000) ?: 1;
 }
 
 bool profile_is_inlined(const struct profile *profile, uint32_t node) {

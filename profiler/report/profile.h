@@ -14,15 +14,18 @@ struct profile {
     struct tree stacks;
     struct cost total;
     struct cost incomplete; /* the part of the total whose stacks have a failure frame */
+    struct cost waiting;    /* the part of the total that was spent off the CPU */
     struct cost recorded;   /* before the filter */
 
     bool *chosen_processes, *chosen_threads; /* by id */
-    struct cost *thread_costs;               /* by id */
-    uint32_t *node_of_stack;                 /* 0 if the filter leaves the stack out */
+    struct cost *thread_costs, *part_costs;  /* by id */
+    bool *counted;        /* by function: whether its calls are known exactly, under this filter */
+    bool counts_withheld; /* some are not, only because of a range of time or a focus */
+    uint32_t *node_of_stack; /* 0 if the filter leaves the stack out */
 };
 
 /* The recording and the filter's strings must outlive the profile. The caller frees the profile,
- * also on failure. A filter that names no process, thread or function cannot fail. */
+ * also on failure. A filter that names no process, thread, part or function cannot fail. */
 struct error *profile_build(const struct recording *recording, const struct filter *filter,
                             struct profile *profile);
 void profile_free(struct profile *profile); /* suits CLEANUP; a zeroed one is fine */
@@ -31,13 +34,28 @@ void profile_free(struct profile *profile); /* suits CLEANUP; a zeroed one is fi
 bool profile_next_sample(const struct profile *profile, struct sample_position *position,
                          struct sample *sample);
 
-/* The chosen samples, summed by thread and stack. The caller frees the array. */
+bool profile_has_counts(const struct profile *profile);
+
+/* The next chosen calls of a counted function. `position` starts at 0. */
+bool profile_next_calls(const struct profile *profile, size_t *position, struct calls *calls);
+
+/* The chosen samples, summed by thread and stack, and by part if that is asked for. The caller
+ * frees the array. */
 struct thread_stack {
-    uint32_t thread, node;
+    uint32_t thread, node, part;
     struct cost cost;
 };
 typedef ARRAY(struct thread_stack) thread_stack_array;
-thread_stack_array profile_thread_stacks(const struct profile *profile);
+thread_stack_array profile_thread_stacks(const struct profile *profile, bool by_part);
+
+/* Whether time off the CPU is part of the profile, and what its time is therefore called. */
+bool profile_counts_waiting(const struct profile *profile);
+const char *profile_time_name(const struct profile *profile);
+
+uint64_t profile_period_us(const struct profile *profile); /* between samples; never 0 */
+
+/* Whether the filter shows a frame that is not a stack's root. */
+bool profile_shows_frame(const struct profile *profile, uint32_t frame);
 
 /* Whether a node was inlined into its parent, and not into a frame that is hidden. */
 bool profile_is_inlined(const struct profile *profile, uint32_t node);
@@ -52,4 +70,8 @@ static inline const struct frame *profile_frame(const struct profile *profile, u
 static inline const struct function *profile_function(const struct profile *profile,
                                                       uint32_t node) {
     return &profile->recording->functions.items[profile_frame(profile, node)->function];
+}
+
+static inline bool profile_is_waiting(const struct profile *profile, uint32_t node) {
+    return profile_function(profile, node)->layer == LAYER_WAITING;
 }

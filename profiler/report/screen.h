@@ -10,6 +10,7 @@
 #define STYLE_DIM "2"
 #define STYLE_BAD "31"
 #define STYLE_GOOD "32"
+#define STYLE_NOTE "36"
 
 struct screen {
     FILE *stream;

@@ -1,12 +1,15 @@
 #include "report/summary.h"
 
 #include "base/memory.h"
+#include "report/counts.h"
+#include "report/views/overview.h"
 #include "report/views/rows.h"
 #include "report/warnings.h"
 
 #include <string.h>
 
-enum { TOP_FUNCTIONS = 5, TOP_LINES = 3, PREFIX_WIDTH = sizeof "strata: " - 1, LOG_WIDTH = 120 };
+enum { TOP_PARTS = 5, TOP_COUNTS = 10, TOP_WAITS = 3, TOP_LINES = 3, TOP_FUNCTIONS = 5 };
+enum { PREFIX_WIDTH = sizeof "strata: " - 1, LOG_WIDTH = 120 };
 
 static bool has_source(const struct recording *recording, uint32_t function) {
     return *recording->sources.items[recording->functions.items[function].file].text;
@@ -23,6 +26,15 @@ static uint32_t worth_annotating(const struct profile *profile, const tally_arra
     return 0;
 }
 
+/* Somebody who counts a function wants to see that one. */
+static uint32_t first_counted(const struct profile *profile) {
+    CLEANUP(array_free) count_array counts = counts_of_functions(profile);
+    for (size_t i = 0; i < counts.count; i++)
+        if (counts.items[i].calls && has_source(profile->recording, counts.items[i].site.function))
+            return counts.items[i].site.function;
+    return 0;
+}
+
 static void print_next_steps(const struct recording *recording, uint32_t hottest, FILE *stream) {
     const char *path = recording->path;
     CLEANUP(cleanup_free) char *operand = memory_format("%s%s", *path == '-' ? "./" : "", path);
@@ -36,13 +48,13 @@ static void print_next_steps(const struct recording *recording, uint32_t hottest
 
 static void print_answer(const struct profile *profile, const struct screen *screen) {
     CLEANUP(array_free) tally_array functions = tally_functions(profile);
-    rows_print_total(profile, screen);
-    rows_print_layers(profile, screen);
-    uint32_t hottest = rows_print_hosted_lines(profile, TOP_LINES, screen);
-    rows_print_sites(profile, &functions, rows_with_self_time(&functions, TOP_FUNCTIONS), screen);
+    const struct overview_limits limits = {TOP_PARTS, TOP_COUNTS, TOP_WAITS, TOP_LINES,
+                                           rows_with_self_time(&functions, TOP_FUNCTIONS)};
+    overview_print_head(profile, screen);
+    uint32_t hottest = overview_print(profile, &functions, &limits, screen);
     if (!has_source(profile->recording, hottest))
         hottest = worth_annotating(profile, &functions);
-    print_next_steps(profile->recording, hottest, screen->stream);
+    print_next_steps(profile->recording, first_counted(profile) ?: hottest, screen->stream);
 }
 
 static void say_answer(const struct profile *profile) {
@@ -69,7 +81,7 @@ struct error *summary_print_file(const char *path) {
     if (error)
         return error;
     warnings_say(&profile);
-    if (profile.total.samples)
+    if (profile.total.samples || profile_has_counts(&profile))
         say_answer(&profile);
     return NULL;
 }

@@ -45,11 +45,13 @@ void tally_sort_by_total(tally_array *tallies) {
     qsort(tallies->items, tallies->count, sizeof *tallies->items, by_total);
 }
 
+struct site tally_site_of(const struct recording *recording, uint32_t function) {
+    const struct function *defined = &recording->functions.items[function];
+    return (struct site){.function = function, .file = defined->file, .line = defined->line};
+}
+
 struct site tally_definition(const struct profile *profile, uint32_t node) {
-    const struct function *function = profile_function(profile, node);
-    return (struct site){.function = profile_frame(profile, node)->function,
-                         .file = function->file,
-                         .line = function->line};
+    return tally_site_of(profile->recording, profile_frame(profile, node)->function);
 }
 
 struct site tally_line(const struct profile *profile, uint32_t node) {

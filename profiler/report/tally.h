@@ -23,6 +23,9 @@ typedef bool site_finder(const struct profile *profile, uint32_t node, const voi
 
 tally_array tally_by(const struct profile *profile, site_finder *find_site, const void *context);
 
+/* A function, with the line where it is defined. */
+struct site tally_site_of(const struct recording *recording, uint32_t function);
+
 /* A node's function, with the line where it is defined or with the line that it has reached. */
 struct site tally_definition(const struct profile *profile, uint32_t node);
 struct site tally_line(const struct profile *profile, uint32_t node);

@@ -184,6 +184,20 @@ struct figure text_time(uint64_t us) {
     return figure;
 }
 
+struct figure text_duration(uint64_t ns) {
+    static const char *const units[] = {"ns", "µs", "ms", "s"};
+    double value = (double)ns;
+    size_t unit = 0;
+    while (value >= 999.5 && unit + 1 < LENGTH(units)) {
+        value /= 1000;
+        unit++;
+    }
+    int decimals = unit ? (value < 9.995) + (value < 99.95) : 0;
+    struct figure figure;
+    snprintf(figure.text, sizeof figure.text, "%.*f %s", decimals, value, units[unit]);
+    return figure;
+}
+
 struct figure text_share(uint64_t part, uint64_t whole) {
     double percent = whole ? 100.0 * (double)part / (double)whole : 0;
     struct figure figure = {"<0.1%"};
@@ -192,16 +206,21 @@ struct figure text_share(uint64_t part, uint64_t whole) {
     return figure;
 }
 
-struct figure text_count(uint64_t count, const char *one, const char *many) {
+struct figure text_number(uint64_t number) {
     char digits[21];
-    int length = snprintf(digits, sizeof digits, "%" PRIu64, count);
-    struct figure figure;
-    size_t at = 0;
-    for (int i = 0; i < length; i++) {
+    int length = snprintf(digits, sizeof digits, "%" PRIu64, number);
+    struct figure figure = {""};
+    for (int i = 0, at = 0; i < length; i++) {
         if (i > 0 && (length - i) % 3 == 0)
             figure.text[at++] = ',';
         figure.text[at++] = digits[i];
     }
+    return figure;
+}
+
+struct figure text_count(uint64_t count, const char *one, const char *many) {
+    struct figure figure = text_number(count);
+    size_t at = strlen(figure.text);
     snprintf(figure.text + at, sizeof figure.text - at, " %s", count == 1 ? one : many);
     return figure;
 }

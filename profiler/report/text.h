@@ -32,6 +32,8 @@ struct figure {
 };
 
 struct figure text_time(uint64_t us);                    /* 1.25 s, 40 ms */
+struct figure text_duration(uint64_t ns);                /* 42 ns, 1.25 µs, 310 ms */
+struct figure text_number(uint64_t number);              /* 12,000 */
 struct figure text_share(uint64_t part, uint64_t whole); /* 12.5% */
 
 /* 1 sample; 12,000 samples */

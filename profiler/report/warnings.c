@@ -4,6 +4,7 @@
 #include "report/layers.h"
 #include "report/text.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,9 +21,11 @@ __attribute__((format(printf, 2, 3))) static void warn(warning_array *warnings, 
 
 static void warn_of_file(warning_array *warnings, const struct recording *recording) {
     struct figure length = text_time(recording->duration_ns / 1000);
+    if (recording->state == RECORDING_GROWING)
+        warn(warnings, "%s is still being recorded. This is its first %s.", recording->path,
+             length.text);
     if (recording->state == RECORDING_CUT)
-        warn(warnings, "%s is cut short, or still being written. This is its first %s.",
-             recording->path, length.text);
+        warn(warnings, "%s is cut short. This is its first %s.", recording->path, length.text);
     if (recording->state == RECORDING_DAMAGED)
         warn(warnings, "%s is damaged. This is the %s before the damage.", recording->path,
              length.text);
@@ -63,6 +66,25 @@ static void warn_of_processes(warning_array *warnings, const struct recording *r
         warn(warnings, "More programs were not wholly profiled: see `strata report --processes`.");
 }
 
+static void warn_of_filter(warning_array *warnings, const struct profile *profile) {
+    const struct recording *recording = profile->recording;
+    const struct filter *filter = &profile->filter;
+    uint32_t discarded = 0, last = 0;
+    for (uint32_t id = 1; id < recording->parts.count && !filter->part; id++) {
+        discarded += recording->parts.items[id].discarded;
+        last = recording->parts.items[id].discarded ? id : last;
+    }
+    if (discarded)
+        warn(warnings, "%s left out, as the program asked. To see %s: --part %" PRIu32,
+             text_count(discarded, "discarded part is", "discarded parts are").text,
+             discarded == 1 ? "it" : "the last", last);
+    if (profile->counts_withheld && (filter->from_ns || filter->to_ns))
+        warn(warnings, "Calls are not counted by time, so --from and --to leave out all counts.");
+    else if (profile->counts_withheld)
+        warn(warnings, "Calls are not counted by stack, so --focus leaves out the counts of other "
+                       "functions. `report --callers` has those of its own calls.");
+}
+
 static bool has_layer(const struct recording *recording, enum layer layer) {
     for (size_t id = 1; id < recording->functions.count; id++)
         if (recording->functions.items[id].layer == layer)
@@ -85,11 +107,22 @@ static void explain_emptiness(warning_array *warnings, const struct profile *pro
     if (!profile->recorded.samples &&
         (recording->state != RECORDING_WHOLE || !any_was_entered(recording)))
         warn(warnings, "There are no samples.");
+    else if (!profile->recorded.samples && recording->pauses.count &&
+             recording_paused_ns(recording) == recording->duration_ns)
+        warn(warnings, "There are no samples: recording was paused for all of the %s.",
+             length.text);
+    else if (!profile->recorded.samples && *recording->run.scope)
+        warn(warnings, "There are no samples: next to no CPU time fell within %s.",
+             recording->run.scope);
+    else if (!profile->recorded.samples && recording->calls.rows.count)
+        warn(warnings, "There are no samples, only counted calls: the command was too short.");
     else if (!profile->recorded.samples)
         warn(warnings,
              "There are no samples: in its %s the command used next to no CPU time. "
              "Give it more work, or record at a higher rate with -F.",
              length.text);
+    else if (!*options)
+        warn(warnings, "There are no samples in what is left.");
     else if (filter->from_ns > recording->duration_ns)
         warn(warnings, "No sample fits %s: the recording is only %s long.", options, length.text);
     else if (filter->one_layer && !has_layer(recording, filter->layer))
@@ -103,6 +136,7 @@ warning_array warnings_of(const struct profile *profile) {
     warning_array warnings = {0};
     warn_of_file(&warnings, profile->recording);
     warn_of_processes(&warnings, profile->recording);
+    warn_of_filter(&warnings, profile);
     if (!profile->total.samples)
         explain_emptiness(&warnings, profile);
     else if (profile->incomplete.us && profile->incomplete.us >= profile->total.us / 100)

@@ -3,12 +3,13 @@ protoc and zstd as its tools, so it also shows that those two describe the forma
 
 import re
 import subprocess
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 SCHEMA = Path(__file__).resolve().parents[2] / "profiler" / "recording" / "recording.proto"
 HEADER = b"\x53\x2a\x4d\x18\x08\0\0\0strata\1\0"
-FLAGS = {"inlined": 1, "plumbing": 2, "failure": 4}
+FLAGS = {"inlined": 1, "plumbing": 2, "failure": 4, "waiting": 8}
 LAYERS = {"native": 0, "kernel": 1, "jit": 2, "java": 3, "octave": 4, "d": 5}
 
 
@@ -38,13 +39,16 @@ class Composer:
     """A frame is written `name`, or `name @ file:line`, and then any of `+java`, `+inlined` and
     their like. Time starts at 0 and advances by a millisecond with each sample."""
 
-    def __init__(self, *command: str) -> None:
+    def __init__(self, *command: str, **run: Any) -> None:
         self.command = list(command)
+        self.run = {"arguments": self.command, "directory": "/home/user", "frequency": 1000, **run}
+        self.now_us = 0
         self.tables: dict[str, list[Any]] = {name: [] for name in (
-            "files", "objects", "functions", "frames", "processes", "threads")}
+            "files", "objects", "functions", "frames", "processes", "threads", "parts", "switches",
+            "calls")}
         self.ids: dict[str, int] = {}
         self.stacks: dict[tuple[int, int], int] = {}
-        self.samples: list[tuple[int, int, int]] = []
+        self.samples: list[tuple[int, int, int, int]] = []
         self.process(command[0], arguments=self.command)
 
     def add(self, kind: str, item: Any) -> int:
@@ -78,23 +82,51 @@ class Composer:
         return self.add("frames", {"function": function, "file": file, "line": int(parts[3] or 0),
                                    "flags": sum(FLAGS.get(mark, 0) for mark in marks)})
 
-    def spend(self, samples: int, *frames: str | int, weight_us: int = 1000) -> None:
+    def stack(self, *frames: str | int) -> int:
         stack = 0
         for frame in frames:
             edge = stack, frame if isinstance(frame, int) else self.frame(frame)
             stack = self.stacks.setdefault(edge, len(self.stacks) + 1)
-        self.samples += [(len(self.tables["threads"]), stack, weight_us)] * samples
+        return stack
+
+    def spend(self, samples: int, *frames: str | int, weight_us: int = 1000) -> None:
+        thread, stack = len(self.tables["threads"]), self.stack(*frames)
+        self.samples += [(self.now_us + 1000 * index, thread, stack, weight_us)
+                         for index in range(samples)]
+        self.now_us += 1000 * samples
+
+    def wait(self, milliseconds: int, *frames: str) -> None:
+        """One sample, in the last millisecond of the wait."""
+        self.now_us += 1000 * (milliseconds - 1)
+        self.spend(1, *frames, "[waiting] +kernel +waiting", weight_us=1000 * milliseconds)
+
+    def part(self, cause: str) -> None:
+        self.tables["parts"].append({"start_us": self.now_us, "cause": cause})
+
+    def pause(self, milliseconds: int) -> None:
+        self.tables["switches"].append({"time_us": self.now_us})
+        self.now_us += 1000 * milliseconds
+        self.tables["switches"].append({"time_us": self.now_us, "on": 1})
+
+    def call(self, callee: str, caller: str | None, durations: list[int], untimed: int = 0) -> None:
+        """Counts a call for each duration, which is in nanoseconds, in this thread and part."""
+        buckets = Counter(durations)
+        self.tables["calls"].append({
+            "frame": self.frame(callee), "caller": self.frame(caller) if caller else 0,
+            "thread": len(self.tables["threads"]), "part": len(self.tables["parts"]) + 1,
+            "count": len(durations) + untimed, "total_ns": sum(durations),
+            "worst_ns": max(durations, default=0),
+            "duration_ns": list(buckets), "duration_count": list(buckets.values())})
 
     def save(self, path: Path, **more: Any) -> None:
-        count = len(self.samples)
         stacks = {"caller_distance": [own - caller for (caller, _), own in self.stacks.items()],
                   "frame": [frame for _, frame in self.stacks]}
-        samples = {"time_step_us": [1000 * (index > 0) for index in range(count)],
-                   **{column: [row[index] for row in self.samples]
-                      for index, column in enumerate(("thread", "stack", "weight_us"))}}
-        run = {"arguments": self.command, "directory": "/home/user", "frequency": 1000}
-        path.write_bytes(HEADER + chunk(run=run, stacks=stacks, samples=samples, **self.tables) +
-                         chunk(end={"duration_ns": count * 10**6}, **more))
+        times, *columns = ([row[index] for row in self.samples] for index in range(4))
+        samples = {"time_step_us": [now - last for last, now in zip([0, *times], times)],
+                   **dict(zip(("thread", "stack", "weight_us"), columns))}
+        path.write_bytes(
+            HEADER + chunk(run=self.run, stacks=stacks, samples=samples, **self.tables) +
+            chunk(end={"duration_ns": self.now_us * 1000}, **more))
 
 
 def mixed() -> Composer:
@@ -111,4 +143,33 @@ def mixed() -> Composer:
     made.spend(20, *top, "write", "[kernel] +kernel", weight_us=4000)
     made.thread("worker 1")
     made.spend(280, "start_thread", "multiply @ blas.c:22")
+    return made
+
+
+def counted() -> Composer:
+    """600 ms in three parts, with a pause of 100 ms in the second. `digits` is counted and never
+    sampled, `reload` is both, and `unused` is never called."""
+    made = Composer("app", scope="--dump-at reload")
+    made.call("unused @ app.c:1", None, [])
+    made.spend(100, "main @ app.c:20")
+    made.call("digits @ digits.c:1", "main @ app.c:19", [100] * 600 + [900] * 399 + [5000])
+    for milliseconds in (200, 300):
+        made.part("reload")
+        made.spend(milliseconds, "main @ app.c:21", "reload @ app.c:4")
+        made.call("reload @ app.c:1", "main @ app.c:21", [milliseconds * 10**6])
+        made.call("digits @ digits.c:1", "reload @ app.c:3", [200] * 10)
+        if milliseconds == 200:
+            made.pause(100)
+    made.thread("worker")
+    made.call("digits @ digits.c:1", None, [300] * 3, untimed=2)
+    return made
+
+
+def waiting() -> Composer:
+    """With --wall: a script that works for 200 ms and sleeps for 700, and an idle thread."""
+    made = Composer("octave", "poll.m", wall=1)
+    made.spend(200, "main", "poll @ poll.m:2 +octave", "multiply @ blas.c:20")
+    made.wait(700, "main", "poll @ poll.m:3 +octave", "pause", "nanosleep")
+    made.thread("idler")
+    made.wait(100, "start_thread", "futex_wait")
     return made

@@ -10,7 +10,7 @@ import pytest
 from selenium.webdriver.common.by import By
 
 from browser import wait_for
-from composer import Composer, mixed
+from composer import Composer, counted, mixed, waiting
 from workbench import ROOT
 
 FORMATS = ["folded", "callgrind", "pprof", "speedscope", "firefox", "html"]
@@ -133,6 +133,67 @@ def test_firefox_tables_have_the_columns_of_version_64_and_lead_to_the_right_sta
         stack = stacks[stack]["prefix"]
     assert seen == [("kernel_4x4", "blas.h", 4, 1, "native"),
                     ("multiply", "blas.c", 20, 0, "native"), ("solve", "solve.m", 7, 0, "octave")]
+
+
+def callgrind_calls(bench, file, callee):
+    """How often each caller calls it."""
+    text = bench.must(f"callgrind_annotate --auto=no --threshold=100 --tree=caller {file}")
+    [block] = [block for block in text.split("\n\n") if re.search(rf"\*  \S+:{callee} ", block)]
+    return {caller: int(count.replace(",", ""))
+            for caller, count in re.findall(r"< \S+?:(.*) \(([\d,]+)x\)", block)}
+
+
+def test_callgrind_has_true_counts_and_a_file_for_each_part(bench):
+    counted().save(bench.folder / "p.strata")
+    assert callgrind_calls(bench, export(bench, "callgrind"), "digits") == {
+        "main": 1000, "reload": 20, "[unknown caller]": 5}
+    assert callgrind_annotate(bench, "--inclusive=yes")["app.c:reload"] == 500_000
+
+    bench.ask("export p.strata --format callgrind --split-parts -o out")
+    assert sorted(path.name for path in bench.folder.glob("out*")) == ["out.1", "out.2", "out.3"]
+    assert callgrind_calls(bench, "out.2", "digits") == {"reload": 10}
+    assert re.search(r"^300,000 .*PROGRAM TOTALS", bench.must("callgrind_annotate out.3"), re.M)
+    assert bench.run(f"{bench.strata} export --format callgrind --split-parts").returncode == 2
+
+
+def test_callgrind_keeps_the_sum_of_calls_whose_caller_is_hidden(bench):
+    made = Composer("vm")
+    made.spend(10, "script @ a.m:1 +octave", "dispatch +plumbing", "builtin")
+    made.call("builtin", "dispatch +plumbing", [1000] * 7)
+    made.save(bench.folder / "p.strata")
+    assert sum(callgrind_calls(bench, export(bench, "callgrind"), "builtin").values()) == 7
+
+
+def test_pprof_has_calls_parts_and_waiting(bench):
+    counted().save(bench.folder / "p.strata")
+    assert pprof_top(bench, "-tagfocus='part=part 2'")["reload"] == (200_000, 200_000)
+    calls = bench.must("go tool pprof -top -sample_index=calls -nodefraction=0 p.pprof")
+    assert re.search(r"^ *1025 .* digits$", calls, re.M)
+
+    waiting().save(bench.folder / "p.strata")
+    assert pprof_top(bench)["poll"] == (0, 900_000)
+    assert pprof_top(bench, "-sample_index=cpu")["poll"] == (0, 200_000)
+
+
+def test_firefox_has_counts_markers_and_idle_waiting(bench):
+    counted().save(bench.folder / "p.strata")
+    profile = json.loads(export(bench, "firefox").read_text())
+    assert [(profile["shared"]["stringArray"][row["name"]], row["startTime"], row["endTime"])
+            for row in rows_of(profile["threads"][0]["markers"])] == [
+        ("Part 1", 0, 100), ("Part 2: reload", 100, 400), ("Part 3: reload", 400, 700),
+        ("Paused", 300, 400)]
+    assert {entry["label"]: entry["value"].split()[0]
+            for entry in profile["meta"]["extra"][0]["entries"]} == {
+        "reload": "2", "digits": "1,025", "unused": "0"}
+
+    waiting().save(bench.folder / "p.strata")
+    samples = json.loads(export(bench, "firefox").read_text())["threads"][0]["samples"]
+    assert (sum(samples["weight"]), sum(samples["threadCPUDelta"])) == (900, 200_000)
+
+
+def test_a_long_wait_is_as_wide_in_folded_stacks_as_that_much_work(bench):
+    waiting().save(bench.folder / "p.strata")
+    assert "nanosleep;[waiting] 700\n" in export(bench, "folded").read_text()
 
 
 def test_awkward_names_stay_whole_and_apart(bench):

@@ -4,7 +4,7 @@ import pytest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 
-from composer import Composer, mixed
+from composer import Composer, counted, mixed, waiting
 
 ROW_HEIGHT = 19
 SOLVE_M = "".join(f"step ({number});\n" for number in range(1, 15))
@@ -187,6 +187,47 @@ def test_a_diff_is_coloured_by_change(page):
     page.press("b")
     page.box(0.5, 2).click().perform()
     assert page.text("#chosen") == "sort: 600 ms → 200 ms, −400 ms"
+
+
+def test_counts_follow_the_chosen_part_and_thread_and_leave_with_a_range(page):
+    def calls():
+        cells = page.rows("#rows td:nth-child(4)")
+        return {name[0]: cell[0] for name, cell in zip(page.rows("#rows td.name"), cells) if cell}
+
+    made = counted()
+    made.save(page.bench.folder / "p.strata",
+              sources=[{"file": made.add("files", "app.c"), "text": "a\nb\ndigits(1);\nd\n"}])
+    page.open()
+    assert calls() == {"reload": "2", "digits": "1,025", "unused": "0"}
+    assert "digits(1);\n└ digits, 20 calls: 4.00 µs in all" in page.text("#listing")
+    page.find("#parts :nth-child(2)").click()
+    assert page.text("#summary").startswith("200 ms of CPU time · 200 samples · part 2 of 3")
+    assert calls() == {"reload": "1", "digits": "10", "unused": "0"}
+    page.press(Keys.RIGHT, Keys.ENTER)
+    page.click("worker")
+    assert calls()["digits"] == "5"
+    page.find("#track-plot").send_keys(Keys.RIGHT)
+    assert calls() == {} and "no counts in a range of time" in page.text("#summary")
+
+
+def test_a_pause_is_hatched_and_a_wait_fills_its_stretch_of_the_timeline(page):
+    def shades(across):
+        pixels = page.chromium.execute_script(
+            """const [canvas, x] = arguments, pen = canvas.getContext('2d');
+               return [...pen.getImageData(x * canvas.width, 5, 14, 1).data];""",
+            page.find("#track-canvas"), across)
+        return {tuple(pixels[at:at + 3]) for at in range(0, len(pixels), 4)}
+
+    counted().save(page.bench.folder / "p.strata")
+    page.open()
+    assert len(shades(0.25)) == 1 and len(shades(0.5)) > 1
+
+    waiting().save(page.bench.folder / "p.strata")
+    page.open()
+    assert shades(0.3) == shades(0.8) != shades(0.1)
+    assert page.text("#summary").startswith("1.00 s of wall-clock time")
+    page.click("waiting")
+    assert page.text("#summary").startswith("200 ms of CPU time")
 
 
 def test_view_hands_the_page_to_the_browser_or_prints_its_path(bench):

@@ -76,7 +76,7 @@ static void write_functions(struct writer *writer, struct truth *truth) {
         for (size_t i = 0; i + 1 < sizeof truth->names[id]; i++)
             name[i] = (char)(1 + below(255));
         struct function function = {
-            name, NULL, object, writer_file(writer, name), id, id % LAYER_COUNT};
+            name, NULL, object, writer_file(writer, name), id, id % LAYER_WAITING};
         assert_int_equal(writer_function(writer, &function), id);
     }
 }
@@ -131,7 +131,7 @@ static void assert_is_start_of(const struct recording *recording, const struct t
         const struct function *function = &recording->functions.items[id];
         assert_string_equal(function->name, truth->names[id]);
         assert_string_equal(recording->files.items[function->file], truth->names[id]);
-        assert_int_equal(function->layer, id % LAYER_COUNT);
+        assert_int_equal(function->layer, id % LAYER_WAITING);
     }
     assert_memory_equal(recording->frames.items + 1, truth->frames.items,
                         (recording->frames.count - 1) * sizeof(struct frame));
@@ -414,6 +414,20 @@ static void a_full_disk_gives_one_error_and_leaves_a_readable_file(void **state)
     assert_int_equal(recording.notes.count, 1);
 }
 
+static void a_recording_is_growing_until_its_writer_leaves(void **state) {
+    (void)state;
+    struct writer *writer = start_writing();
+    CLEANUP(recording_free) struct recording early, growing;
+    struct error *error = recording_read(path, &early);
+    assert_non_null(strstr(error_message(error), "holds nothing yet"));
+    error_free(error);
+    assert_null(writer_flush(writer));
+    assert_null(recording_read(path, &growing));
+    assert_int_equal(growing.state, RECORDING_GROWING);
+    assert_null(writer_close(writer, 1));
+    assert_false(container_is_being_written(path));
+}
+
 static void a_chunk_past_the_limit_is_not_unpacked(void **state) {
     (void)state;
     CLEANUP(cleanup_free) void *zeros = memory_zeroed(CONTAINER_CHUNK_LIMIT + 1, 1);
@@ -437,6 +451,7 @@ int main(void) {
         cmocka_unit_test(a_changed_byte_never_changes_the_answer_unnoticed),
         cmocka_unit_test(whatever_the_reader_accepts_can_be_shown),
         cmocka_unit_test(a_full_disk_gives_one_error_and_leaves_a_readable_file),
+        cmocka_unit_test(a_recording_is_growing_until_its_writer_leaves),
         cmocka_unit_test(a_chunk_past_the_limit_is_not_unpacked),
     };
     return cmocka_run_group_tests(tests, make_file, NULL);

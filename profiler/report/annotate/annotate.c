@@ -15,6 +15,17 @@ static const char *object_name(const struct listing *listing) {
     return text_file_name(listing->recording->objects.items[function_of(listing)->object].path);
 }
 
+static void print_count(const struct listing *listing) {
+    CLEANUP(array_free) count_array counts = counts_of_functions(listing->profile);
+    for (size_t i = 0; i < counts.count; i++) {
+        if (counts.items[i].site.function != listing->function)
+            continue;
+        CLEANUP(cleanup_free) char *text = counts_text(&counts.items[i]);
+        screen_line(listing->screen, STYLE_PLAIN, "Counted %s.%s", text,
+                    listing->total.us ? "" : " No sample fell in it.");
+    }
+}
+
 static void print_heading(const struct listing *listing) {
     const struct function *function = function_of(listing);
     const struct screen *screen = listing->screen;
@@ -22,6 +33,7 @@ static void print_heading(const struct listing *listing) {
                 function->object ? ", in " : "", object_name(listing));
     if (*function->signature)
         screen_line(screen, STYLE_DIM, "%s", function->signature);
+    print_count(listing);
     if (listing->total.us)
         screen_line(screen, STYLE_PLAIN,
                     "Self %s, total %s (%s of the profile). Shares are of that total.",
@@ -42,6 +54,9 @@ static char *cause(const struct listing *listing, bool assembly) {
     CLEANUP(cleanup_free) char *object = text_printable(object_name(listing));
     if (function->layer == LAYER_KERNEL)
         return memory_string("strata does not look into the kernel");
+    if (function->layer == LAYER_WAITING)
+        return memory_string("it stands for time off the CPU. `strata report --callers waiting` "
+                             "shows who waits");
     if (function->layer == LAYER_JIT)
         return memory_string("a perf map has only names. A jitdump file has code and may have "
                              "lines (node --perf-prof)");
@@ -62,21 +77,27 @@ static struct error *nothing_to_show(const struct listing *listing, bool assembl
                      why, advice(listing, assembly));
 }
 
-/* The heaviest first. */
+/* The heaviest first, and then those without samples that were counted or made counted calls. */
 static tally_array chosen_functions(const struct annotate_request *request) {
-    const struct recording *recording = request->profile->recording;
+    const struct profile *profile = request->profile;
+    const struct recording *recording = profile->recording;
+    CLEANUP(cleanup_free)
+    bool *unsampled = memory_copy(profile->counted, recording->functions.count * sizeof(bool));
+    size_t position = 0;
+    for (struct calls calls; profile_next_calls(profile, &position, &calls);)
+        unsampled[counts_caller(recording, &calls).function] = true;
+
     tally_array chosen = {0};
-    if (!recording->samples.count) {
-        for (uint32_t id = 1; id < recording->functions.count; id++)
-            if (request->functions[id])
-                array_push(&chosen, (struct tally){.site = {.function = id}});
-        return chosen;
+    CLEANUP(array_free) tally_array sampled = tally_functions(profile);
+    tally_sort_by_total(&sampled);
+    for (size_t i = 0; i < sampled.count; i++) {
+        unsampled[sampled.items[i].site.function] = false;
+        if (request->functions[sampled.items[i].site.function])
+            array_push(&chosen, sampled.items[i]);
     }
-    CLEANUP(array_free) tally_array all = tally_functions(request->profile);
-    tally_sort_by_total(&all);
-    for (size_t i = 0; i < all.count; i++)
-        if (request->functions[all.items[i].site.function])
-            array_push(&chosen, all.items[i]);
+    for (uint32_t id = 1; id < recording->functions.count; id++)
+        if (request->functions[id] && (unsampled[id] || !recording->samples.count))
+            array_push(&chosen, (struct tally){.site = {.function = id}});
     return chosen;
 }
 

@@ -8,12 +8,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { INDENTATION = 4 };
+
 /* One stretch of code, as it is printed. */
 struct pass {
     const struct listing *listing;
     const struct code *code;
     tally_array costs; /* by offset, which is in `site.line` */
     size_t next_cost;
+    count_array calls;
     struct table target_names;
 
     size_t rows;                  /* the first of those for the current instruction */
@@ -99,8 +102,8 @@ static void print_instruction(struct pass *pass, const struct instruction *instr
     CLEANUP(cleanup_free) char *operation = instruction_text(instruction);
     CLEANUP(cleanup_free) char *remark = comment(pass, instruction, own);
     CLEANUP(cleanup_free)
-    char *text = memory_format("    %-*s%s%s", *remark ? INSTRUCTION_WIDTH : 0, operation,
-                               *remark ? " " : "", remark);
+    char *text = memory_format("%*s%-*s%s%s", INDENTATION, "", *remark ? INSTRUCTION_WIDTH : 0,
+                               operation, *remark ? " " : "", remark);
     listing_print_row(pass->listing, cost, STYLE_PLAIN, address, text);
 }
 
@@ -119,6 +122,8 @@ static void print_instructions(struct pass *pass) {
             print_source_line(pass, own);
         if (own || cost.total.us || code->function == pass->listing->function)
             print_instruction(pass, &instruction, own, &cost);
+        listing_print_calls(pass->listing, &pass->calls, 0, offset, offset + instruction.size,
+                            INDENTATION);
     }
 }
 
@@ -179,11 +184,13 @@ void listing_print_assembly(const struct listing *listing) {
     for (size_t i = 0; i < code.count; i++) {
         struct pass pass = {listing, &code.items[i], .file = file, .text = text};
         pass.costs = tally_by(listing->profile, find_offset, &pass);
-        if (pass.costs.count || !listing->total.us) {
+        pass.calls = listing_calls(listing, pass.code);
+        if (pass.costs.count || pass.calls.count || !listing->total.us) {
             print_code(&pass, previous);
             previous = pass.code;
         }
         array_free(&pass.costs);
+        array_free(&pass.calls);
         table_free(&pass.target_names);
     }
 }

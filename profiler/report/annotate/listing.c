@@ -67,6 +67,41 @@ void listing_print_row(const struct listing *listing, const struct tally *tally,
                   place, text);
 }
 
+struct call_search {
+    uint32_t caller;
+    const struct code *code;
+};
+
+static bool find_call(const struct recording *recording, const struct calls *calls,
+                      const void *context, struct site *site) {
+    const struct call_search *search = context;
+    const struct frame *frame = &recording->frames.items[calls->caller];
+    uint64_t offset = search->code ? frame->address - search->code->address : 0;
+    *site = (struct site){.function = counts_callee(recording, calls).function,
+                          .file = search->code ? 0 : frame->file,
+                          .line = search->code ? (uint32_t)offset : frame->line};
+    return frame->function == search->caller && (!search->code || offset < search->code->size);
+}
+
+count_array listing_calls(const struct listing *listing, const struct code *code) {
+    return counts_by(listing->profile, find_call, &(struct call_search){listing->function, code});
+}
+
+void listing_print_calls(const struct listing *listing, const count_array *calls, uint32_t file,
+                         size_t first, size_t end, size_t indentation) {
+    for (size_t i = 0; i < calls->count; i++) {
+        const struct count *count = &calls->items[i];
+        if (count->site.file != file || count->site.line < first || count->site.line >= end)
+            continue;
+        CLEANUP(cleanup_free) char *figures = counts_text(count);
+        CLEANUP(cleanup_free)
+        char *text =
+            memory_format("%*s└ %s, %s", (int)indentation, "",
+                          listing->recording->functions.items[count->site.function].name, figures);
+        print_columns(listing, STYLE_NOTE, "", "", "", text);
+    }
+}
+
 size_t listing_next_rows(const struct code *code, size_t first) {
     size_t next = first;
     while (next < code->row_count && code->rows[next].offset == code->rows[first].offset)

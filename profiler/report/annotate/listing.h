@@ -3,7 +3,7 @@
 
 #include "report/annotate/annotate.h"
 #include "report/annotate/text_lines.h"
-#include "report/tally.h"
+#include "report/counts.h"
 
 struct listing {
     const struct recording *recording;
@@ -11,7 +11,7 @@ struct listing {
     const struct screen *screen;
     struct source_finder *finder;
     uint32_t function;
-    struct cost self, total; /* 0 if there was no run */
+    struct cost self, total; /* 0 if there was no run, or no sample fell in it */
 };
 
 /* Prints the file's path, and anything that casts doubt on its text. Returns the text, or no lines
@@ -23,6 +23,14 @@ void listing_print_titles(const struct listing *listing, const char *place_title
 /* `tally` may be NULL. `place` is a line's number or an address. */
 void listing_print_row(const struct listing *listing, const struct tally *tally, const char *style,
                        const char *place, const char *text);
+
+/* The counted calls that the function makes. A site is the callee, and the file and line of the
+ * call; or, if `code` is not NULL, the callee and as its `line` the call's offset in that code. */
+count_array listing_calls(const struct listing *listing, const struct code *code);
+
+/* Prints those of the calls that are in this file, from the `first` line up to before `end`. */
+void listing_print_calls(const struct listing *listing, const count_array *calls, uint32_t file,
+                         size_t first, size_t end, size_t indentation);
 
 /* The first row with a greater offset than the row `first`, or the count of rows. */
 size_t listing_next_rows(const struct code *code, size_t first);

@@ -3,6 +3,7 @@
 #include "report/annotate/listing.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { LONGEST_SHOWN_WHOLE = 80, CONTEXT_LINES = 2 };
 
@@ -25,12 +26,16 @@ static int compare_lines(const void *left, const void *right) {
     const struct site *b = &((const struct tally *)right)->site;
     if (a->file != b->file)
         return a->file < b->file ? -1 : 1;
-    return (a->line > b->line) - (a->line < b->line);
+    if (a->line != b->line)
+        return a->line < b->line ? -1 : 1;
+    return cost_compare(((const struct tally *)left)->total, ((const struct tally *)right)->total);
 }
 
-/* Without a run, the lines of interest are those that have code. */
+/* Without samples, the lines of interest are its heading and those that have code. */
 static void add_compiled_lines(const struct listing *listing, tally_array *lines) {
     const struct function *function = &listing->recording->functions.items[listing->function];
+    if (function->file && function->line)
+        array_push(lines, (struct tally){.site = {.file = function->file, .line = function->line}});
     for (size_t i = 0; i < listing->recording->code.count; i++) {
         const struct code *code = &listing->recording->code.items[i];
         for (size_t first = 0; first < code->row_count; first = listing_next_rows(code, first)) {
@@ -42,20 +47,41 @@ static void add_compiled_lines(const struct listing *listing, tally_array *lines
     }
 }
 
-/* By file and line. Time that has no line comes first, in file 0. */
+/* By file and line, and of one line's the heaviest first. Time that has no line comes first, in
+ * file 0. */
 static tally_array lines_of_interest(const struct listing *listing) {
     tally_array lines = tally_by(listing->profile, find_line, &listing->function);
     if (!listing->total.us)
         add_compiled_lines(listing, &lines);
+    CLEANUP(array_free) count_array calls = listing_calls(listing, NULL);
+    for (size_t i = 0; i < calls.count; i++) {
+        struct site site = {.file = calls.items[i].site.file, .line = calls.items[i].site.line};
+        if (site.file && site.line)
+            array_push(&lines, (struct tally){.site = site});
+    }
     if (lines.count)
         qsort(lines.items, lines.count, sizeof *lines.items, compare_lines);
     return lines;
 }
 
-static void print_line(const struct listing *listing, const struct text_lines *text, uint32_t line,
-                       const struct tally *tally) {
+/* One file's lines, as they are printed. */
+struct pass {
+    const struct listing *listing;
+    struct text_lines text;
+    count_array calls;
+    uint32_t file;
+    const struct tally *next, *end; /* the lines of interest that are still to come */
+};
+
+static void print_line(struct pass *pass, uint32_t line) {
     CLEANUP(cleanup_free) char *number = memory_format("%u", line);
-    listing_print_row(listing, tally, STYLE_PLAIN, number, text_lines_at(text, line));
+    const char *text = text_lines_at(&pass->text, line);
+    bool is_next = pass->next < pass->end && pass->next->site.line == line;
+    listing_print_row(pass->listing, is_next ? pass->next : NULL, STYLE_PLAIN, number, text);
+    listing_print_calls(pass->listing, &pass->calls, pass->file, line, (size_t)line + 1,
+                        strspn(text, " "));
+    while (pass->next < pass->end && pass->next->site.line == line)
+        pass->next++;
 }
 
 static void mark(bool *shown, const struct text_lines *text, int64_t first, int64_t last) {
@@ -98,23 +124,23 @@ static void print_file(const struct listing *listing, const struct tally *lines,
     fputc('\n', listing->screen->stream);
     CLEANUP(text_lines_free) struct text_lines text = listing_open_file(listing, lines->site.file);
     CLEANUP(cleanup_free) bool *shown = choose_lines(listing, &text, lines, count);
-    if (!listing->total.us && !text.lines.count)
+    CLEANUP(array_free) count_array calls = listing_calls(listing, NULL);
+    bool has_figures = listing->total.us || calls.count;
+    if (!has_figures && !text.lines.count)
         return;
     listing_print_titles(listing, "Line");
 
-    const struct tally *next = lines, *end = lines + count;
+    struct pass pass = {listing, text, calls, lines->site.file, lines, lines + count};
     for (uint32_t line = 1, previous = 0; line <= text.lines.count; line++) {
         if (!shown[line])
             continue;
         if (previous && previous + 1 < line)
             listing_print_row(listing, NULL, STYLE_DIM, "...", "");
         previous = line;
-        print_line(listing, &text, line, next < end && next->site.line == line ? next : NULL);
-        while (next < end && next->site.line == line)
-            next++;
+        print_line(&pass, line);
     }
-    for (; next < end && listing->total.us; next++) /* the text is missing, or too short */
-        print_line(listing, &text, next->site.line, next);
+    while (pass.next < pass.end && has_figures) /* the text is missing, or too short */
+        print_line(&pass, pass.next->site.line);
 }
 
 bool listing_has_source(const struct listing *listing) {

@@ -2,7 +2,10 @@
  *
  * Its readers add up the calls into a function to get its inclusive cost. For that to be the total
  * that `report` shows, a recursive call gets no edge, and every root is called by a made-up
- * function for its thread, and that by one for its process. */
+ * function for its thread, and that by one for its process.
+ *
+ * A call that was not counted is written as one: with a count of 0, readers would take its cost for
+ * the caller's own. */
 #include "base/memory.h"
 #include "report/exports/export.h"
 #include "report/labels.h"
@@ -24,6 +27,7 @@ struct entry {
         uint32_t callee; /* 1 + a symbol, or 0 */
     } place;
     uint64_t us;
+    uint64_t calls; /* 0 if they were not counted */
 };
 
 /* The format numbers the strings of each kind, and spells each out the first time. */
@@ -55,11 +59,16 @@ static uint32_t add_symbol(struct callgrind *out, const char *object, const char
     return number;
 }
 
-static void add_cost(struct callgrind *out, struct place place, uint64_t us) {
+/* The pointer lasts until the next call. */
+static struct entry *entry_at(struct callgrind *out, struct place place) {
     uint32_t number;
     if (table_number(&out->entry_numbers, &place, sizeof place, &number))
         array_push(&out->entries, (struct entry){.place = place});
-    out->entries.items[number].us += us;
+    return &out->entries.items[number];
+}
+
+static void add_cost(struct callgrind *out, struct place place, uint64_t us) {
+    entry_at(out, place)->us += us;
 }
 
 /* By frame id. */
@@ -110,7 +119,7 @@ static void add_threads(struct callgrind *out, const struct place *places) {
         root_frames[id] =
             root_frames[stacks->nodes.items[id].parent] ?: stacks->nodes.items[id].key;
 
-    CLEANUP(array_free) thread_stack_array sums = profile_thread_stacks(out->profile);
+    CLEANUP(array_free) thread_stack_array sums = profile_thread_stacks(out->profile, false);
     for (const struct thread_stack *sum = sums.items; sum < sums.items + sums.count; sum++) {
         const struct thread *thread = &recording->threads.items[sum->thread];
         const char *program = recording->processes.items[thread->process].name;
@@ -121,6 +130,33 @@ static void add_threads(struct callgrind *out, const struct place *places) {
         add_cost(out, calling(made_up(out, process_name), in_thread), sum->cost.us);
         add_cost(out, calling(in_thread, places[root_frames[sum->node]]), sum->cost.us);
     }
+}
+
+/* Where a function was sampled under a caller for which it has no count, the call must be one of
+ * those whose caller is unknown or hidden. Moving it from there keeps the function's sum true. */
+static void share_unplaced_calls(struct callgrind *out, struct place unknown) {
+    for (size_t i = 0; i < out->entries.count; i++) {
+        struct entry *sampled = &out->entries.items[i];
+        unknown.callee = sampled->place.callee;
+        const uint64_t *number = table_find(&out->entry_numbers, &unknown, sizeof unknown);
+        if (number && sampled->us && !sampled->calls && out->entries.items[*number].calls) {
+            out->entries.items[*number].calls--;
+            sampled->calls++;
+        }
+    }
+}
+
+static void add_calls(struct callgrind *out, const struct place *places) {
+    struct place unknown = made_up(out, "[unknown caller]");
+    size_t position = 0;
+    for (struct calls calls; profile_next_calls(out->profile, &position, &calls);) {
+        bool is_placed = calls.caller && profile_shows_frame(out->profile, calls.caller);
+        struct place callee = places[calls.frame];
+        entry_at(out, callee); /* it may have no samples */
+        entry_at(out, calling(is_placed ? places[calls.caller] : unknown, callee))->calls +=
+            calls.count;
+    }
+    share_unplaced_calls(out, unknown);
 }
 
 static void write_label(struct callgrind *out, const char *key, enum kind kind, uint32_t text) {
@@ -148,8 +184,7 @@ static void write_entry(struct callgrind *out, const struct entry *entry,
         write_label(out, "cob", OBJECTS, callee->object);
         write_label(out, "cfi", FILES, callee->file);
         write_label(out, "cfn", NAMES, callee->name);
-        fputs("calls=1 0\n",
-              out->stream); /* with a count of 0, the cost would be the caller's own */
+        fprintf(out->stream, "calls=%" PRIu64 " 0\n", entry->calls ?: 1);
     }
     fprintf(out->stream, "%" PRIu32 " %" PRIu64 "\n", place->line, entry->us);
 }
@@ -158,19 +193,37 @@ static int by_place(const void *left, const void *right) {
     return memcmp(left, right, sizeof(struct place));
 }
 
-static void write_file(struct callgrind *out) {
-    const struct run *run = &out->profile->recording->run;
+static void write_header(const struct profile *profile, FILE *stream) {
+    const struct recording *recording = profile->recording;
+    const struct run *run = &recording->run;
     CLEANUP(cleanup_free) char *command = text_shell_line(run->arguments, run->argument_count);
-    fprintf(out->stream,
-            "# callgrind format\nversion: 1\ncreator: strata\ncmd: %s\n"
-            "desc: Note: Time is sampled. Calls are not counted, and each shows as one.\n"
-            "positions: line\nevent: us : CPU time in microseconds\nevents: us\n"
-            "summary: %" PRIu64 "\n",
-            command, out->profile->total.us);
+    fprintf(stream, "# callgrind format\nversion: 1\ncreator: strata\ncmd: %s\n", command);
+    uint32_t part = profile->filter.part;
+    if (part) {
+        /* Callgrind names a part after what ends it. */
+        bool is_last = part + 1 == recording->parts.count;
+        CLEANUP(cleanup_free)
+        char *trigger =
+            text_printable(is_last ? "the end" : recording->parts.items[part + 1].cause);
+        fprintf(stream, "part: %" PRIu32 "\ndesc: Trigger: %s\n", part, trigger);
+    }
+    fprintf(stream,
+            "desc: Note: Time is sampled. Only `record --calls` counts calls; others show as one.\n"
+            "positions: line\nevent: us : %s in microseconds\nevents: us\nsummary: %" PRIu64 "\n",
+            profile_time_name(profile), profile->total.us);
+}
+
+static void write_entries(struct callgrind *out) {
     if (out->entries.count)
         qsort(out->entries.items, out->entries.count, sizeof *out->entries.items, by_place);
-    for (size_t i = 0; i < out->entries.count; i++)
-        write_entry(out, &out->entries.items[i], i ? &out->entries.items[i - 1].place : NULL);
+    const struct place *last = NULL;
+    for (size_t i = 0; i < out->entries.count; i++) {
+        const struct entry *entry = &out->entries.items[i];
+        if (entry->place.callee && !entry->us && !entry->calls)
+            continue;
+        write_entry(out, entry, last);
+        last = &entry->place;
+    }
 }
 
 void export_callgrind(const struct profile *profile, const struct export_options *options,
@@ -180,7 +233,9 @@ void export_callgrind(const struct profile *profile, const struct export_options
     CLEANUP(cleanup_free) struct place *places = place_frames(&out);
     add_stacks(&out, places);
     add_threads(&out, places);
-    write_file(&out);
+    add_calls(&out, places);
+    write_header(profile, stream);
+    write_entries(&out);
 
     labels_free(&out.labels);
     table_free(&out.symbol_numbers);

@@ -1,6 +1,7 @@
 /* The Firefox Profiler's processed format. The viewer upgrades old versions, so this one is pinned:
  * 64 is the first that can carry source text. Its tables are columns, with a `length`. */
 #include "base/memory.h"
+#include "report/counts.h"
 #include "report/exports/export.h"
 #include "report/exports/members.h"
 #include "report/exports/timelines.h"
@@ -11,11 +12,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { PROCESSED_VERSION = 64, GECKO_VERSION = 32, RESOURCE_LIBRARY = 1 };
+enum { PROCESSED_VERSION = 64, GECKO_VERSION = 32, RESOURCE_LIBRARY = 1, PHASE_INTERVAL = 1 };
 
 static const char *const colours[LAYER_COUNT] = {
-    [LAYER_NATIVE] = "yellow", [LAYER_KERNEL] = "orange", [LAYER_JIT] = "lightblue",
-    [LAYER_JAVA] = "green",    [LAYER_OCTAVE] = "blue",   [LAYER_D] = "magenta",
+    [LAYER_NATIVE] = "yellow",       [LAYER_KERNEL] = "orange", [LAYER_JIT] = "lightblue",
+    [LAYER_JAVA] = "green",          [LAYER_OCTAVE] = "blue",   [LAYER_D] = "magenta",
+    [LAYER_WAITING] = "transparent",
 };
 
 /* A table with these columns, which are separated by spaces, and no rows. */
@@ -159,7 +161,21 @@ static json_t *categories_json(void) {
     return categories;
 }
 
-static json_t *meta_json(const struct recording *recording) {
+/* The viewer has no column for counts, but shows these among the profile's details. */
+static json_t *counts_json(const struct profile *profile) {
+    CLEANUP(array_free) count_array counts = counts_of_functions(profile);
+    json_t *entries = json_array();
+    for (size_t i = 0; i < counts.count; i++) {
+        const char *name = profile->recording->functions.items[counts.items[i].site.function].name;
+        CLEANUP(cleanup_free) char *text = counts_text(&counts.items[i]);
+        json_array_append_new(entries, json_pack("{so ss ss}", "label", text_json(name), "format",
+                                                 "string", "value", text));
+    }
+    return json_pack("[{ss so}]", "label", "Counted calls", "entries", entries);
+}
+
+static json_t *meta_json(const struct profile *profile) {
+    const struct recording *recording = profile->recording;
     const struct run *run = &recording->run;
     CLEANUP(cleanup_free) char *command = text_shell_line(run->arguments, run->argument_count);
     json_t *meta =
@@ -176,10 +192,39 @@ static json_t *meta_json(const struct recording *recording) {
     json_object_set_new(meta, "symbolicated", json_true());
     json_object_set_new(meta, "symbolicationNotSupported", json_true());
     json_object_set_new(meta, "sourceCodeIsNotOnSearchfox", json_true());
+    if (profile_has_counts(profile))
+        json_object_set_new(meta, "extra", counts_json(profile));
     return meta;
 }
 
-static json_t *thread_json(const struct recording *recording, uint32_t id) {
+static const char marker_columns[] = "data name startTime endTime phase category";
+
+static void add_marker(struct builder *builder, json_t *markers, const char *name,
+                       uint64_t start_ns, uint64_t end_ns) {
+    add_row(markers, json_pack("[niffii]", string_index(builder, name), (double)start_ns / 1e6,
+                               (double)end_ns / 1e6, PHASE_INTERVAL, LAYER_COUNT));
+}
+
+/* Parts and pauses. This adds strings, so it comes before the shared tables. */
+static json_t *markers_json(struct builder *builder) {
+    const struct recording *recording = builder->profile->recording;
+    json_t *markers = new_table(marker_columns);
+    for (uint32_t id = 1; id < recording->parts.count && recording->parts.count > 2; id++) {
+        const struct recorded_part *part = &recording->parts.items[id];
+        if (!filter_keeps_part(recording, &builder->profile->filter, id))
+            continue;
+        CLEANUP(cleanup_free)
+        char *name =
+            memory_format("Part %" PRIu32 "%s%s", id, *part->cause ? ": " : "", part->cause);
+        add_marker(builder, markers, name, part->start_ns, recording_part_end(recording, id));
+    }
+    for (size_t i = 0; i < recording->pauses.count; i++)
+        add_marker(builder, markers, "Paused", recording->pauses.items[i].start_ns,
+                   recording->pauses.items[i].end_ns);
+    return markers;
+}
+
+static json_t *thread_json(const struct recording *recording, uint32_t id, json_t *markers) {
     const struct thread *thread = &recording->threads.items[id];
     const struct process *process = &recording->processes.items[thread->process];
 
@@ -199,11 +244,13 @@ static json_t *thread_json(const struct recording *recording, uint32_t id) {
                                            "processStartupTime", start_ms, "registerTime", start_ms,
                                            "processShutdownTime", end_ms, "unregisterTime", end_ms,
                                            "pausedRanges"));
-    json_object_set_new(json, "markers", new_table("data name startTime endTime phase category"));
+    json_object_set_new(json, "markers",
+                        markers ? json_incref(markers) : new_table(marker_columns));
     return json;
 }
 
-static void write_samples(const struct timeline *timeline, const uint32_t *stack_of, FILE *stream) {
+static void write_samples(const struct profile *profile, const struct timeline *timeline,
+                          const uint32_t *stack_of, FILE *stream) {
     const struct sample *samples = timeline->samples;
     fprintf(stream, ",\"samples\":{\"weightType\":\"tracing-ms\",\"length\":%zu", timeline->count);
     fputs(",\"stack\":[", stream);
@@ -217,7 +264,8 @@ static void write_samples(const struct timeline *timeline, const uint32_t *stack
         fprintf(stream, "%s%.10g", i ? "," : "", samples[i].weight_us / 1e3);
     fputs("],\"threadCPUDelta\":[", stream);
     for (size_t i = 0; i < timeline->count; i++)
-        fprintf(stream, "%s%" PRIu32, i ? "," : "", samples[i].weight_us);
+        fprintf(stream, "%s%" PRIu32, i ? "," : "",
+                profile_is_waiting(profile, samples[i].stack) ? 0 : samples[i].weight_us);
     fputs("]}", stream);
 }
 
@@ -227,21 +275,24 @@ void export_firefox(const struct profile *profile, const struct export_options *
     CLEANUP(cleanup_free)
     uint32_t *stack_of = memory_zeroed(profile->stacks.nodes.count, sizeof *stack_of);
     struct builder builder = {.profile = profile, .stack_of = stack_of};
-    json_t *libraries = json_array();
+    json_t *libraries = json_array(), *markers = markers_json(&builder);
     fputc('{', stream);
-    members_write(stream, json_pack("{so so so}", "meta", meta_json(profile->recording), "libs",
-                                    libraries, "shared", shared_json(&builder, libraries)));
+    members_write(stream, json_pack("{so so so}", "meta", meta_json(profile), "libs", libraries,
+                                    "shared", shared_json(&builder, libraries)));
     labels_free(&builder.strings);
     table_free(&builder.function_rows);
     table_free(&builder.frame_rows);
 
     CLEANUP(timelines_free) timeline_array timelines = timelines_of(profile);
+    size_t busiest = timelines_busiest(profile, &timelines);
     fputs(",\"threads\":[", stream);
     for (size_t i = 0; i < timelines.count; i++) {
         fputs(i ? ",\n{" : "\n{", stream);
-        members_write(stream, thread_json(profile->recording, timelines.items[i].thread));
-        write_samples(&timelines.items[i], stack_of, stream);
+        members_write(stream, thread_json(profile->recording, timelines.items[i].thread,
+                                          i == busiest ? markers : NULL));
+        write_samples(profile, &timelines.items[i], stack_of, stream);
         fputc('}', stream);
     }
     fputs("]}\n", stream);
+    json_decref(markers);
 }

@@ -28,17 +28,26 @@ static uint32_t *label_frames(const struct recording *recording, bool lines,
     return label_of;
 }
 
+/* One sample can stand for a long wait, which would then be as narrow as a moment's work. */
+static struct cost weigh(const struct profile *profile, const struct thread_stack *sum) {
+    uint64_t period_us = profile_period_us(profile);
+    struct cost cost = sum->cost;
+    if (profile_is_waiting(profile, sum->node))
+        cost.samples = (cost.us + period_us / 2) / period_us ?: 1;
+    return cost;
+}
+
 /* Two levels: the names of processes, and under each the nodes of its stacks. */
 static struct tree sum_by_process(const struct profile *profile, const uint32_t *new_nodes,
                                   struct labels *labels) {
     const struct recording *recording = profile->recording;
-    CLEANUP(array_free) thread_stack_array sums = profile_thread_stacks(profile);
+    CLEANUP(array_free) thread_stack_array sums = profile_thread_stacks(profile, false);
     struct tree rows = tree_new();
     for (const struct thread_stack *sum = sums.items; sum < sums.items + sums.count; sum++) {
         uint32_t process = recording->threads.items[sum->thread].process;
         uint32_t name = add_label(labels, recording->processes.items[process].name);
         uint32_t row = tree_child(&rows, tree_child(&rows, 0, name), new_nodes[sum->node]);
-        cost_add(&rows.nodes.items[row].self, sum->cost);
+        cost_add(&rows.nodes.items[row].self, weigh(profile, sum));
     }
     tree_finish(&rows);
     return rows;

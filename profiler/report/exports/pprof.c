@@ -1,5 +1,6 @@
 /* pprof's gzipped protobuf. Messages merge when they are concatenated, so the profile is written a
- * piece at a time. Processes and threads are labels of the samples. */
+ * piece at a time. Processes, threads and parts are labels of the samples. Counted calls are
+ * samples too, of the callee under its caller. */
 #include "base/memory.h"
 #include "report/exports/export.h"
 #include "report/exports/pprof.pb-c.h"
@@ -10,10 +11,23 @@
 
 enum { GZIP_WINDOW = MAX_WBITS + 16, MEMORY_LEVEL = 8 };
 
+/* The units are those of Go's CPU profiles, which Pyroscope and Parca expect. Viewers open on the
+ * last quantity that a profile has. */
+enum quantity { SAMPLES, CALLS, CPU, WALL, QUANTITY_COUNT };
+static const struct {
+    const char *name, *unit;
+} quantities[QUANTITY_COUNT] = {
+    [SAMPLES] = {"samples", "count"},
+    [CALLS] = {"calls", "count"},
+    [CPU] = {"cpu", "nanoseconds"},
+    [WALL] = {"wall", "nanoseconds"},
+};
+
 struct pprof {
     const struct profile *profile;
     FILE *stream;
     z_stream gzip;
+    bool has[QUANTITY_COUNT];
     struct labels strings;
     struct table functions;
 
@@ -106,7 +120,7 @@ static void put_location(struct pprof *pprof, uint32_t id) {
     put(pprof, &piece, Z_NO_FLUSH);
 }
 
-static void put_locations(struct pprof *pprof) {
+static void locate_stacks(struct pprof *pprof) {
     const struct tree *stacks = &pprof->profile->stacks;
     for (uint32_t id = 0; (id = tree_next(stacks, id));) {
         const struct node *node = &stacks->nodes.items[id];
@@ -114,26 +128,28 @@ static void put_locations(struct pprof *pprof) {
             profile_is_inlined(pprof->profile, id) ? pprof->location_of[node->parent] : 0;
         pprof->location_of[id] = tree_child(&pprof->locations, outer, node->key);
     }
-    for (uint32_t id = 1; id < pprof->locations.nodes.count; id++)
-        put_location(pprof, id);
 }
 
-static void put_sample(struct pprof *pprof, const struct thread_stack *sum) {
-    const struct profile *profile = pprof->profile;
-    CLEANUP(array_free) ARRAY(uint64_t) locations = {0};
-    bool covered = false; /* by the location of a frame that was inlined into this one */
-    for (uint32_t node = sum->node; node; node = profile->stacks.nodes.items[node].parent) {
-        if (!covered)
-            array_push(&locations, pprof->location_of[node]);
-        covered = profile_is_inlined(profile, node);
-    }
+struct row {
+    ARRAY(uint64_t) locations;
+    uint32_t thread, part;
+    uint64_t amounts[QUANTITY_COUNT];
+};
 
-    const struct thread *thread = &profile->recording->threads.items[sum->thread];
-    const struct process *process = &profile->recording->processes.items[thread->process];
+/* Frees the row's locations. */
+static void put_row(struct pprof *pprof, struct row *row) {
+    const struct recording *recording = pprof->profile->recording;
+    const struct thread *thread = &recording->threads.items[row->thread];
+    const struct process *process = &recording->processes.items[thread->process];
     CLEANUP(cleanup_free) char *pid = memory_format("%" PRIu32, process->pid);
     CLEANUP(cleanup_free) char *tid = memory_format("%" PRIu32, thread->tid);
-    const char *const tags[][2] = {
-        {"process", process->name}, {"pid", pid}, {"thread", thread->name}, {"tid", tid}};
+    /* Not a bare number, which -tagfocus would take for a range of a numeric label. */
+    CLEANUP(cleanup_free) char *part = memory_format("part %" PRIu32, row->part);
+    const char *const tags[][2] = {{"process", process->name},
+                                   {"pid", pid},
+                                   {"thread", thread->name},
+                                   {"tid", tid},
+                                   {"part", part}};
     Pprof__Label labels[LENGTH(tags)], *label_list[LENGTH(tags)];
     for (size_t i = 0; i < LENGTH(tags); i++) {
         pprof__label__init(label_list[i] = &labels[i]);
@@ -141,42 +157,68 @@ static void put_sample(struct pprof *pprof, const struct thread_stack *sum) {
         labels[i].text = string(pprof, tags[i][1]);
     }
 
-    int64_t values[] = {(int64_t)sum->cost.samples, (int64_t)(sum->cost.us * 1000)};
+    int64_t values[QUANTITY_COUNT];
     Pprof__Sample sample = PPROF__SAMPLE__INIT, *list = &sample;
-    sample.locations = locations.items;
-    sample.n_locations = locations.count;
-    sample.values = values;
-    sample.n_values = LENGTH(values);
+    sample.locations = row->locations.items;
+    sample.n_locations = row->locations.count;
     sample.labels = label_list;
     sample.n_labels = LENGTH(labels);
+    sample.values = values;
+    for (enum quantity each = 0; each < QUANTITY_COUNT; each++)
+        if (pprof->has[each])
+            values[sample.n_values++] = (int64_t)row->amounts[each];
 
     Pprof__Profile piece = PPROF__PROFILE__INIT;
     piece.samples = &list;
     piece.n_samples = 1;
     put(pprof, &piece, Z_NO_FLUSH);
+    array_free(&row->locations);
 }
 
-/* The units are those of Go's CPU profiles, which Pyroscope and Parca expect. */
+static void put_sample(struct pprof *pprof, const struct thread_stack *sum) {
+    const struct profile *profile = pprof->profile;
+    struct row row = {.thread = sum->thread, .part = sum->part};
+    row.amounts[SAMPLES] = sum->cost.samples;
+    row.amounts[WALL] = sum->cost.us * 1000;
+    row.amounts[CPU] = profile_is_waiting(profile, sum->node) ? 0 : row.amounts[WALL];
+    bool covered = false; /* by the location of a frame that was inlined into this one */
+    for (uint32_t node = sum->node; node; node = profile->stacks.nodes.items[node].parent) {
+        if (!covered)
+            array_push(&row.locations, pprof->location_of[node]);
+        covered = profile_is_inlined(profile, node);
+    }
+    put_row(pprof, &row);
+}
+
+static void put_calls(struct pprof *pprof, const struct calls *calls) {
+    struct row row = {.thread = calls->thread, .part = calls->part, .amounts[CALLS] = calls->count};
+    array_push(&row.locations, tree_child(&pprof->locations, 0, calls->frame));
+    if (calls->caller && profile_shows_frame(pprof->profile, calls->caller))
+        array_push(&row.locations, tree_child(&pprof->locations, 0, calls->caller));
+    put_row(pprof, &row);
+}
+
 static void put_ending(struct pprof *pprof) {
     const struct recording *recording = pprof->profile->recording;
-    Pprof__Unit count = PPROF__UNIT__INIT, time = PPROF__UNIT__INIT, *units[] = {&count, &time};
-    count.quantity = string(pprof, "samples");
-    count.unit = string(pprof, "count");
-    time.quantity = string(pprof, "cpu");
-    time.unit = string(pprof, "nanoseconds");
+    Pprof__Profile piece = PPROF__PROFILE__INIT;
+    Pprof__Unit units[QUANTITY_COUNT], *unit_list[QUANTITY_COUNT];
+    piece.sample_types = unit_list;
+    for (enum quantity each = 0; each < QUANTITY_COUNT; each++) {
+        pprof__unit__init(&units[each]);
+        units[each].quantity = string(pprof, quantities[each].name);
+        units[each].unit = string(pprof, quantities[each].unit);
+        if (pprof->has[each])
+            unit_list[piece.n_sample_types++] = &units[each];
+    }
 
     CLEANUP(array_free) ARRAY(char *) strings = {0};
     for (uint32_t i = 0; i < labels_count(&pprof->strings); i++)
         array_push(&strings, (char *)labels_text(&pprof->strings, i));
-
-    Pprof__Profile piece = PPROF__PROFILE__INIT;
-    piece.sample_types = units;
-    piece.n_sample_types = LENGTH(units);
     piece.strings = strings.items;
     piece.n_strings = strings.count;
     piece.started_unix_ns = (int64_t)recording->run.started_unix_ns;
     piece.duration_ns = (int64_t)recording->duration_ns;
-    piece.period_type = &time;
+    piece.period_type = &units[CPU];
     piece.period = recording->run.frequency ? 1000000000 / recording->run.frequency : 0;
     put(pprof, &piece, Z_FINISH);
 }
@@ -186,18 +228,29 @@ void export_pprof(const struct profile *profile, const struct export_options *op
     (void)options;
     CLEANUP(cleanup_free)
     uint32_t *location_of = memory_zeroed(profile->stacks.nodes.count, sizeof *location_of);
-    struct pprof pprof = {
-        .profile = profile, .stream = stream, .locations = tree_new(), .location_of = location_of};
+    struct pprof pprof = {.profile = profile,
+                          .stream = stream,
+                          .locations = tree_new(),
+                          .location_of = location_of,
+                          .has = {[SAMPLES] = true,
+                                  [CALLS] = profile_has_counts(profile),
+                                  [CPU] = true,
+                                  [WALL] = profile_counts_waiting(profile)}};
     if (deflateInit2(&pprof.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)
         memory_exhausted();
 
     string(&pprof, "");
     put_mappings(&pprof);
-    put_locations(&pprof);
-    CLEANUP(array_free) thread_stack_array sums = profile_thread_stacks(profile);
+    locate_stacks(&pprof);
+    CLEANUP(array_free) thread_stack_array sums = profile_thread_stacks(profile, true);
     for (size_t i = 0; i < sums.count; i++)
         put_sample(&pprof, &sums.items[i]);
+    size_t position = 0;
+    for (struct calls calls; profile_next_calls(profile, &position, &calls);)
+        put_calls(&pprof, &calls);
+    for (uint32_t id = 1; id < pprof.locations.nodes.count; id++)
+        put_location(&pprof, id);
     put_ending(&pprof);
 
     deflateEnd(&pprof.gzip);

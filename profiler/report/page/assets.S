@@ -12,6 +12,7 @@ page_head:
 page_tail:
         .ascii "</script>\n<script>\n'use strict';\n"
         .incbin "profiler/report/page/text.js"
+        .incbin "profiler/report/page/counts.js"
         .incbin "profiler/report/page/costs.js"
         .incbin "profiler/report/page/boxes.js"
         .incbin "profiler/report/page/flame.js"

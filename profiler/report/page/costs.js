@@ -5,16 +5,21 @@
  * @typedef {object} Choice The part of a run that is being looked at.
  * @property {Set<Thread> | null} threads null for all
  * @property {[number, number] | null} slices from the first up to the second; null for all
+ * @property {Part | null} part null for all
  */
 
 /**
  * @param {Thread} thread
  * @param {(slice: number, stack: number, us: number, samples: number) => void} visit
+ * @param {Part | null} only
  */
-function forEachCell({cells}, visit) {
-    for (let at = 0, slice = 0; at < cells.length; at += 4) {
+function forEachCell({cells, partStarts}, visit, only = null) {
+    for (let at = 0, slice = 0, nextStart = 0; at < cells.length; at += 4) {
         slice += cells[at];
-        visit(slice, cells[at + 1], cells[at + 2], cells[at + 3]);
+        if (only && at === 4 * partStarts[nextStart])
+            nextStart += 2;
+        if (!only || partStarts[nextStart - 1] === only.number)
+            visit(slice, cells[at + 1], cells[at + 2], cells[at + 3]);
     }
 }
 
@@ -27,7 +32,9 @@ class Stacks {
      */
     constructor(data, hiddenLayers, showPlumbing) {
         const count = data.stacks.length / 2;
+        const waiting = data.layers.indexOf('waiting');
         this.data = data;
+        this.showsWaiting = !hiddenLayers.has(waiting);
         this.count = count;
         /** The stack that takes each one's time: itself, or its nearest shown caller. */
         this.billed = new Int32Array(count);
@@ -40,9 +47,11 @@ class Stacks {
             const caller = stack - data.stacks[2 * stack];
             const {func, plumbing} = this.frame(stack);
             const parent = this.billed[caller];
-            const isHidden = hiddenLayers.has(data.functions[func].layer) ||
-                (plumbing && !showPlumbing && caller > 0);
-            this.billed[stack] = isHidden ? parent : stack;
+            const {layer} = data.functions[func], isWait = layer === waiting;
+            const isHidden = hiddenLayers.has(layer) ||
+                (caller > 0 && (isWait ? !parent : plumbing && !showPlumbing));
+            // Billed to its caller, hidden waiting would pass for work.
+            this.billed[stack] = !isHidden ? stack : isWait ? 0 : parent;
             this.func[stack] = func;
             if (!isHidden) {
                 this.parent[stack] = parent;
@@ -82,9 +91,11 @@ class Costs {
                     samples[billed] += count;
                     this.sampleCount += count;
                 }
-            });
+            }, choice.part);
         }
         this.stacks = stacks;
+        this.counts = new Counts(stacks.data, run, choice);
+        this.waitGrainUs = stacks.showsWaiting ? run.waitGrainUs : 0;
         this.self = self;
         this.samples = samples;
         this.total = self.slice();
@@ -120,6 +131,15 @@ class Costs {
         return {self, total, samples};
     }
 
+    /**
+     * Of a time, by chance alone. The rule is that of diff.c.
+     * @param {number} us
+     * @param {number} samples
+     */
+    variance(us, samples) {
+        return us ** 2 / Math.max(samples, this.waitGrainUs ? us / this.waitGrainUs : 0, 1);
+    }
+
     byFunction() {
         return this.tally(this.stacks.data.functions.length, stack => this.stacks.func[stack]);
     }
@@ -153,13 +173,10 @@ class Costs {
 }
 
 /**
- * Whether chance, in where the samples fell, could explain a change. The rule is that of diff.c.
- * @param {number} beforeUs
- * @param {number} beforeSamples
- * @param {number} afterUs
- * @param {number} afterSamples
+ * Whether chance, in where the samples fell, could explain a change.
+ * @param {number} changeUs
+ * @param {number} variance of both sides together
  */
-function isNoise(beforeUs, beforeSamples, afterUs, afterSamples) {
-    const variance = beforeUs ** 2 / (beforeSamples || 1) + afterUs ** 2 / (afterSamples || 1);
-    return Math.abs(afterUs - beforeUs) <= 3 * Math.sqrt(variance);
+function isNoise(changeUs, variance) {
+    return Math.abs(changeUs) <= 3 * Math.sqrt(variance);
 }

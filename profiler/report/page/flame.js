@@ -113,8 +113,9 @@ class Flame {
     /** @param {Box} box */
     changeOf(box) {
         const {costs, other} = box.graph;
-        const noise = isNoise(box.us, box.us * costs.sampleCount / costs.us,
-            box.otherUs, box.otherUs * other.sampleCount / other.us);
+        const noise = isNoise(box.us - box.otherUs,
+            costs.variance(box.us, box.us * costs.sampleCount / (costs.us || 1)) +
+            other.variance(box.otherUs, box.otherUs * other.sampleCount / (other.us || 1)));
         return this.page.showBefore ? {before: box.us, after: box.otherUs, noise}
             : {before: box.otherUs, after: box.us, noise};
     }
@@ -151,6 +152,9 @@ class Flame {
         if (box.func >= 0) {
             const {layer, where} = functions[box.func];
             tip.append(element('small', '', swatch(layers[layer]), `${layers[layer]}  ${where}`));
+            const calls = box.graph.costs.counts.byFunction.get(box.func);
+            if (calls)
+                tip.append(element('small', '', `From all callers, ${calls.text()}`));
         }
         tip.style.left = '0';
         tip.style.left = `${Math.min(clientX + 14, innerWidth - tip.offsetWidth - 8)}px`;

@@ -20,7 +20,7 @@ class Page {
     constructor(data) {
         this.data = data;
         /** @type {Choice} */
-        this.choice = {threads: null, slices: null};
+        this.choice = {threads: null, slices: null, part: null};
         /** @type {Set<number>} */
         this.hiddenLayers = new Set();
         this.showPlumbing = data.showPlumbing;
@@ -71,7 +71,8 @@ class Page {
             const name = this.data.layers[layer];
             const button = element('button', '', swatch(name), name, element('small', ''));
             button.dataset.layer = `${layer}`;
-            button.title = `Hide ${name} frames, and give their time to their callers`;
+            button.title = name === 'waiting' ? 'Leave out the time off the CPU'
+                : `Hide ${name} frames, and give their time to their callers`;
             makeSwitch(button, true, shown => {
                 this.hiddenLayers[shown ? 'delete' : 'add'](layer);
                 this.update();
@@ -156,16 +157,28 @@ class Page {
         this.flame.layOut();
     }
 
-    drawSummary() {
-        const {run} = this.data, {costs} = this.graph(), {slices} = this.choice;
+    /** Which stretch of the run is on show. */
+    spanText() {
+        const {run} = this.data, {slices, part} = this.choice;
         const seconds = (/** @type {number} */ slice) => (slice * run.sliceUs / 1e6).toFixed(2);
-        const parts = this.costsBefore ? [this.flame.figuresOf(Box.root(this.graph()))] : [
-            `${timeText(costs.us)} of CPU time`,
+        if (slices)
+            return `from ${seconds(slices[0])} to ${seconds(slices[1])} s` +
+                (run.counted.length ? ' · no counts in a range of time' : '');
+        if (part)
+            return `part ${part.number} of ${run.partCount}`;
+        return `a run of ${timeText(run.durationUs)}` +
+            (run.partCount > 1 ? ` in ${countText(run.partCount, 'part')}` : '') +
+            (run.partCount > 1 && !run.parts.length ? ' (choose one with --part)' : '');
+    }
+
+    drawSummary() {
+        const {run} = this.data, {costs} = this.graph();
+        const facts = this.costsBefore ? [this.flame.figuresOf(Box.root(this.graph()))] : [
+            `${timeText(costs.us)} of ${costs.waitGrainUs ? 'wall-clock' : 'CPU'} time`,
             countText(costs.sampleCount, 'sample'),
-            slices ? `from ${seconds(slices[0])} to ${seconds(slices[1])} s`
-                : `a run of ${timeText(run.durationUs)}`,
+            this.spanText(),
         ];
-        byId('summary').textContent = [...parts, run.filter].filter(Boolean).join(' · ');
+        byId('summary').textContent = [...facts, run.scope, run.filter].filter(Boolean).join(' · ');
 
         const {self} = costs.byLayer();
         for (const {children, dataset} of byId('layers').querySelectorAll('button'))

@@ -16,10 +16,28 @@ interface ProfileData {
 interface Run {
     command: string;
     filter: string;
+    /** The options that narrowed the recording. */
+    scope: string;
     warnings: string[];
     durationUs: number;
     sliceUs: number;
+    /** How finely waiting is measured; 0 if only CPU time is. */
+    waitGrainUs: number;
+    partCount: number;
+    /** Empty if there is only one, or too many to keep apart. */
+    parts: Part[];
+    /** By slice; empty if recording was never paused. */
+    pausedUs: number[];
+    /** For each counted function, a frame at its heading. */
+    counted: number[];
     threads: Thread[];
+}
+
+interface Part {
+    number: number;
+    cause: string;
+    startUs: number;
+    endUs: number;
 }
 
 interface Thread {
@@ -31,6 +49,22 @@ interface Thread {
     process: number;
     /** Fours: slices since the previous cell, a stack, microseconds, and samples. */
     cells: number[];
+    /** Pairs: a cell, and the number of the part that begins with it. */
+    partStarts: number[];
+    calls: Calls[];
+}
+
+interface Calls {
+    func: number;
+    /** A frame; -1 if it is not known. */
+    caller: number;
+    /** Its number. */
+    part: number;
+    count: number;
+    totalNs: number;
+    worstNs: number;
+    /** A histogram: nanoseconds, and how many calls took about that long. */
+    durations: [number, number][];
 }
 
 interface SourceFile {

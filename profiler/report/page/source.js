@@ -4,6 +4,7 @@
 const CONTEXT_LINES = 12;
 
 /** @typedef {ReturnType<Costs['byLine']>[number]} LineCost */
+/** @typedef {{file: number, line: number, text: string}} Note what stands under a line */
 
 /**
  * @param {string} kind
@@ -18,13 +19,14 @@ function listingRow(kind, figures, code) {
 /**
  * @param {SourceFile} file
  * @param {LineCost[]} costs those of its lines that have time, in order
+ * @param {Note[]} notes
  * @param {number} wholeUs
  */
-function listFile(file, costs, wholeUs) {
+function listFile(file, costs, notes, wholeUs) {
     const text = file.text ? file.text.replace(/\n$/, '').split('\n') : [];
     const costOf = new Map(costs.map(cost => [cost.line, cost]));
-    const numbers = new Set(costOf.keys());
-    for (const {line} of costs) {
+    const numbers = new Set([...costs, ...notes].map(({line}) => line));
+    for (const line of [...numbers]) {
         const last = Math.min(line + CONTEXT_LINES, text.length);
         for (let near = Math.max(line - CONTEXT_LINES, 1); near <= last; near++)
             numbers.add(near);
@@ -39,13 +41,29 @@ function listFile(file, costs, wholeUs) {
         const shares = [self, total].map(us => us ? shareText(us, wholeUs) : '');
         const row =
             listingRow(total ? 'hot' : '', [...shares, `${number}`], text[number - 1] || '');
-        row.style.setProperty('--share', `${5 + 35 * total / wholeUs}%`);
+        row.style.setProperty('--share', `${5 + 35 * total / (wholeUs || 1)}%`);
         row.dataset.us = `${total}`;
         if (index && text.length && number > sorted[index - 1] + 1)
             rows.push(listingRow('', ['', '', '⋮'], ''));
         rows.push(row);
+        const margin = (text[number - 1] || '').replace(/\S.*/, '');
+        for (const note of notes.filter(({line}) => line === number))
+            rows.push(listingRow('note', ['', '', ''], `${margin}└ ${note.text}`));
     });
     return rows;
+}
+
+/**
+ * A function's own count, and those of the calls that it makes.
+ * @param {Costs} costs
+ * @param {number} func
+ * @returns {Note[]}
+ */
+function notesOn({counts, stacks}, func) {
+    const heading = counts.headings.get(func), own = counts.byFunction.get(func);
+    const made = counts.madeBy(func).map(({file, line, callee, sum}) =>
+        ({file, line, text: `${stacks.data.functions[callee].name}, ${sum.text()}`}));
+    return heading && own ? [{...heading, text: own.text()}, ...made] : made;
 }
 
 /**
@@ -61,22 +79,29 @@ function showSource(costs, func) {
     const {self, total} = costs.tally(1, stack => costs.stacks.func[stack] === func ? 0 : -1);
     byId('source-name').replaceChildren(swatch(layers[layer]), name);
     byId('source-name').title = signature || name;
-    byId('source-about').textContent =
-        `${timeText(total[0])} in total, ${timeText(self[0])} in itself · ` +
-        (signature || where || layers[layer]);
+    const calls = costs.counts.byFunction.get(func);
+    byId('source-about').textContent = [
+        total[0] ? `${timeText(total[0])} in total, ${timeText(self[0])} in itself` : 'No samples',
+        calls?.text(), signature || where || layers[layer],
+    ].filter(Boolean).join(' · ');
 
-    const lines = costs.byLine(func).filter(({file, line}) => file >= 0 && line);
-    const rows = [...new Set(lines.map(({file}) => file))].flatMap(
-        file => listFile(files[file], lines.filter(line => line.file === file), total[0]));
-    if (!total[0])
+    const hasLine = (/** @type {LineCost | Note} */ {file, line}) => file >= 0 && line;
+    const lines = costs.byLine(func).filter(hasLine), notes = notesOn(costs, func).filter(hasLine);
+    const rows = [...new Set([...lines, ...notes].map(({file}) => file))].flatMap(file =>
+        listFile(files[file], lines.filter(line => line.file === file),
+            notes.filter(note => note.file === file), total[0]));
+    if (!total[0] && !calls && !rows.length)
         rows.push(element('p', '', 'It has no time in what is chosen now.'));
+    else if (layers[layer] === 'waiting')
+        rows.push(element('p', '', 'This is time off the CPU. Its callers show what for.'));
     else if (!rows.length)
         rows.push(element('p', '', 'It has no source lines.' + (where && layers[layer] === 'native'
             ? ` Build ${where} with -g, or install its debug package, and record again.` : '')));
     listing.replaceChildren();
     rows.forEach(row => listing.append(row));
 
-    const usOf = (/** @type {HTMLElement} */ row) => Number(row.dataset.us || 0);
+    const usOf = (/** @type {HTMLElement} */ row) =>
+        Number(row.dataset.us || 0) + Number(row.classList.contains('note')) / 2;
     const hottest = rows.reduce((best, row) => usOf(row) > usOf(best) ? row : best);
     listing.scrollTop = hottest.offsetTop - listing.clientHeight / 2;
 }

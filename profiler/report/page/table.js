@@ -32,6 +32,42 @@ function timeColumn(title, times) {
 }
 
 /**
+ * @param {Counts} counts
+ * @returns {Column[]}
+ */
+function callColumns({byFunction}) {
+    const medians = new Map([...byFunction].map(([func, sum]) => [func, sum.medianNs()]));
+    const median = (/** @type {number} */ func) => medians.get(func) || 0;
+    return [{
+        title: 'Calls',
+        key: func => byFunction.get(func)?.count ?? -1,
+        cell: func => element('td', '', byFunction.get(func)?.count.toLocaleString('en') ?? ''),
+    }, {
+        title: 'Median',
+        key: median,
+        cell: func => element('td', '', median(func) ? durationText(median(func)) : ''),
+    }];
+}
+
+/**
+ * @param {Counts} before
+ * @param {Counts} after
+ * @returns {Column}
+ */
+function callChangeColumn(before, after) {
+    /** NaN unless both sides counted. */
+    const more = (/** @type {number} */ func) =>
+        (after.byFunction.get(func)?.count ?? NaN) - (before.byFunction.get(func)?.count ?? NaN);
+    const text = (/** @type {number} */ change) =>
+        change ? (change > 0 ? '+' : '−') + Math.abs(change).toLocaleString('en') : 'same';
+    return {
+        title: 'Calls Δ',
+        key: func => isNaN(more(func)) ? -1 : Math.abs(more(func)),
+        cell: func => element('td', '', isNaN(more(func)) ? '' : text(more(func))),
+    };
+}
+
+/**
  * @param {ProfileData} data
  * @param {Costs} costs
  */
@@ -45,7 +81,8 @@ function costColumns(data, costs) {
             times[func] / costs.us, `layer-${data.layers[data.functions[func].layer]}`),
     });
     return {
-        columns: [shareColumn('Self', self), timeColumn('Time', self), shareColumn('Total', total)],
+        columns: [shareColumn('Self', self), timeColumn('Time', self), shareColumn('Total', total),
+            ...data.run.counted.length ? callColumns(costs.counts) : []],
         weightOf: (/** @type {number} */ func) => total[func],
     };
 }
@@ -64,7 +101,8 @@ function changeColumns(costsBefore, costsAfter) {
         title: 'Self Δ',
         key: func => Math.abs(self[func]),
         cell: func =>
-            isNoise(before.self[func], before.samples[func], after.self[func], after.samples[func])
+            isNoise(self[func], costsBefore.variance(before.self[func], before.samples[func]) +
+                costsAfter.variance(after.self[func], after.samples[func]))
                 ? element('td', 'noise', self[func] ? 'noise' : '')
                 : barCell(changeText(self[func]), Math.abs(self[func]) / greatest,
                     self[func] > 0 ? 'slower' : 'faster'),
@@ -73,6 +111,8 @@ function changeColumns(costsBefore, costsAfter) {
         key: func => Math.abs(total[func]),
         cell: func => element('td', '', changeText(total[func])),
     }];
+    if (costsBefore.counts.byFunction.size && costsAfter.counts.byFunction.size)
+        columns.push(callChangeColumn(costsBefore.counts, costsAfter.counts));
     const weightOf = (/** @type {number} */ func) => before.total[func] + after.total[func];
     return {columns, weightOf};
 }
@@ -101,7 +141,7 @@ class FunctionTable {
         this.page = page;
         /** @type {Column[]} */
         this.columns = [];
-        /** @type {number[]} The functions that have time, in the order of the rows. */
+        /** @type {number[]} The functions that have time or counts, in the order of the rows. */
         this.order = [];
         this.sortedBy = 0;
         this.descending = true;
@@ -117,7 +157,8 @@ class FunctionTable {
         const {columns, weightOf} =
             costsBefore ? changeColumns(costsBefore, costs) : costColumns(data, costs);
         this.columns = [...columns, nameColumn(data)];
-        this.order = [...data.functions.keys()].filter(weightOf)
+        this.order = [...data.functions.keys()]
+            .filter(func => weightOf(func) || costs.counts.byFunction.has(func))
             .sort((a, b) => weightOf(b) - weightOf(a));
         byId('columns').replaceChildren(...this.columns.map(({title}, index) => {
             const button = element('button', '', title), isName = index === columns.length;
@@ -126,7 +167,7 @@ class FunctionTable {
                 this.sortedBy = index;
                 this.sort();
             };
-            return element('th', isName ? 'name' : '', button);
+            return element('th', isName ? 'name' : title.startsWith('Calls') ? 'wide' : '', button);
         }));
         this.sort();
     }

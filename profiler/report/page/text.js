@@ -31,6 +31,14 @@ function timeText(us) {
         : `${(us / 1e3).toFixed(us > 0 && us < 950 ? 1 : 0)} ms`;
 }
 
+/** @param {number} ns */
+function durationText(ns) {
+    const unit = [1e3, 1e6, 1e9].filter(size => ns >= size * 0.9995).length;
+    const value = ns / 1000 ** unit;
+    const decimals = unit ? Number(value < 9.995) + Number(value < 99.95) : 0;
+    return `${value.toFixed(decimals)} ${['ns', 'µs', 'ms', 's'][unit]}`;
+}
+
 /** @param {number} us */
 function changeText(us) {
     return us ? (us > 0 ? '+' : '−') + timeText(Math.abs(us)) : '';

@@ -1,5 +1,5 @@
 // A track for each process and thread, coloured by layer. Dragging chooses a range of time, and a
-// click on a name chooses its threads.
+// click on a name chooses its threads, as one on a part chooses that. Pauses are hatched.
 
 const TRACK_HEIGHT = 23;
 const TRACK_LIMIT = 200;
@@ -58,11 +58,36 @@ class Timeline {
         });
         byId('track-names').append(...this.buttons);
         byId('whole-run').onclick = () => {
-            page.choice.slices = null;
+            page.choice.slices = page.choice.part = null;
             this.chooseTrack(null);
         };
+        this.partButtons = run.parts.map(part => this.partButton(part));
+        byId('parts').append(...this.partButtons);
+        byId('part-track').hidden = !run.parts.length;
         this.plot.onpointerdown = event => this.drag(event);
         this.plot.onkeydown = event => this.pressKey(event);
+    }
+
+    /** @param {Part} part */
+    partButton(part) {
+        const {choice, data} = this.page, lengthUs = this.sliceCount * data.run.sliceUs;
+        const button = element('button', '', `${part.number} `, element('small', '', part.cause));
+        button.title = `Only part ${part.number}, ${timeText(part.endUs - part.startUs)} long` +
+            (part.cause && `, begun by ${part.cause}`);
+        button.style.left = `${100 * part.startUs / lengthUs}%`;
+        button.style.width = `${100 * (part.endUs - part.startUs) / lengthUs}%`;
+        button.onclick = () => {
+            choice.part = part === choice.part ? null : part;
+            choice.slices = null;
+            this.page.update();
+        };
+        button.onkeydown = ({key}) => {
+            const next = key === 'ArrowRight' ? button.nextSibling
+                : key === 'ArrowLeft' ? button.previousSibling : null;
+            if (next instanceof HTMLElement)
+                next.focus();
+        };
+        return button;
     }
 
     /** @param {Track | null} track */
@@ -75,6 +100,7 @@ class Timeline {
     /** @param {[number, number] | null} slices */
     chooseRange(slices) {
         this.page.choice.slices = slices;
+        this.page.choice.part = null;
         this.page.update();
     }
 
@@ -152,6 +178,39 @@ class Timeline {
         return loads;
     }
 
+    /**
+     * @param {CanvasRenderingContext2D} pen
+     * @param {number} width
+     */
+    drawPauses(pen, width) {
+        const {pausedUs, sliceUs} = this.page.data.run, height = this.tracks.length * TRACK_HEIGHT;
+        const edge = (/** @type {number} */ slice) => Math.round(slice * width / this.sliceCount);
+        const paused = new Path2D();
+        pausedUs.forEach((us, slice) => {
+            if (us >= sliceUs / 2)
+                paused.rect(edge(slice), 0, edge(slice + 1) - edge(slice), height);
+        });
+        pen.clip(paused);
+        pen.globalAlpha = 0.5;
+        pen.strokeStyle = blend(themeColour('faint'));
+        for (let x = -height; x < width; x += 7) {
+            pen.moveTo(x, height);
+            pen.lineTo(x + height, 0);
+        }
+        pen.stroke();
+    }
+
+    /** Tab stops at one part only: the chosen one, or else the first. */
+    markPart() {
+        const {choice: {part}, data: {run}} = this.page;
+        this.partButtons.forEach((button, index) => {
+            button.setAttribute('aria-pressed', `${run.parts[index] === part}`);
+            button.tabIndex = run.parts[index] === (part || run.parts[0]) ? 0 : -1;
+        });
+        if (part)
+            this.showRange([part.startUs / run.sliceUs, part.endUs / run.sliceUs]);
+    }
+
     draw() {
         const {data, choice} = this.page, width = this.plot.clientWidth;
         if (!width)
@@ -183,8 +242,11 @@ class Timeline {
             }
             this.buttons[row].setAttribute('aria-pressed', `${track === this.chosenTrack}`);
         });
+        if (data.run.pausedUs.length)
+            this.drawPauses(pen, width);
         this.drawTicks(width);
         this.showRange(choice.slices);
-        byId('whole-run').hidden = !choice.slices && !choice.threads;
+        this.markPart();
+        byId('whole-run').hidden = !choice.slices && !choice.threads && !choice.part;
     }
 }

@@ -1,8 +1,11 @@
 /* --callers: which lines call a function, and what it calls in turn. */
 #include "base/memory.h"
 #include "report/layers.h"
+#include "report/views/calls.h"
 #include "report/views/rows.h"
 #include "report/views/view.h"
+
+enum { COUNTED_ROWS = 20 };
 
 static bool is_wanted(const struct profile *profile, uint32_t node, const bool *functions) {
     return functions[profile_frame(profile, node)->function];
@@ -29,6 +32,37 @@ static bool find_callee(const struct profile *profile, uint32_t node, const void
     return is_wanted(profile, parent, functions) && !is_wanted(profile, node, functions);
 }
 
+static bool count_itself(const struct recording *recording, const struct calls *calls,
+                         const void *functions, struct site *site) {
+    (void)site;
+    return ((const bool *)functions)[counts_callee(recording, calls).function];
+}
+
+/* Here its calls of itself stay in, so that the callers add up to its count. */
+static bool count_caller(const struct recording *recording, const struct calls *calls,
+                         const void *functions, struct site *site) {
+    *site = counts_caller(recording, calls);
+    return ((const bool *)functions)[counts_callee(recording, calls).function];
+}
+
+static bool count_callee(const struct recording *recording, const struct calls *calls,
+                         const void *functions, struct site *site) {
+    const bool *wanted = functions;
+    *site = counts_callee(recording, calls);
+    return wanted[counts_caller(recording, calls).function] && !wanted[site->function];
+}
+
+/* Returns whether any function with the wanted name is counted. */
+static bool sum_calls(const struct view_request *request, struct count *sum) {
+    const struct profile *profile = request->profile;
+    CLEANUP(array_free) count_array counts = counts_by(profile, count_itself, request->functions);
+    *sum = counts.count ? counts.items[0] : (struct count){0};
+    for (size_t id = 1; id < profile->recording->functions.count; id++)
+        if (request->functions[id] && profile->counted[id])
+            return true;
+    return false;
+}
+
 static tally_array neighbours(const struct view_request *request, site_finder *find_site) {
     tally_array tallies = tally_by(request->profile, find_site, request->functions);
     tally_sort_by_total(&tallies);
@@ -41,10 +75,7 @@ static struct tally tally_itself(const struct view_request *request) {
     struct tally itself = tallies.count ? tallies.items[0] : (struct tally){0};
     while (!request->functions[itself.site.function])
         itself.site.function++;
-    const struct function *first =
-        &request->profile->recording->functions.items[itself.site.function];
-    itself.site.file = first->file;
-    itself.site.line = first->line;
+    itself.site = tally_site_of(request->profile->recording, itself.site.function);
     return itself;
 }
 
@@ -67,7 +98,7 @@ static void print_neighbours(const struct view_request *request, site_finder *fi
         enum layer layer = recording->functions.items[tally->site.function].layer;
         rows_share_cell(&sheet, STYLE_BOLD, tally->total, whole);
         rows_bar_cell(&sheet, layer_style(layer), tally->total, whole);
-        sheet_cell(&sheet, STYLE_PLAIN, "%s", text_time(tally->total.us).text);
+        rows_time_cell(&sheet, STYLE_PLAIN, tally->total);
         rows_site_cells(&sheet, recording, tally->site);
     }
     fputc('\n', screen->stream);
@@ -77,32 +108,68 @@ static void print_neighbours(const struct view_request *request, site_finder *fi
                     tallies.count - shown);
 }
 
+static void print_counts(const struct view_request *request, call_site_finder *find_site,
+                         const char *title, const struct screen *screen) {
+    const struct profile *profile = request->profile;
+    CLEANUP(array_free) count_array counts = counts_by(profile, find_site, request->functions);
+    if (!counts.count)
+        return;
+    fputc('\n', screen->stream);
+    calls_print_table(profile->recording, &counts,
+                      request->min_percent > 0 ? COUNTED_ROWS : SIZE_MAX, title, screen);
+}
+
+/* Whether it was sampled, whatever the filter makes of that. */
+static bool is_in_a_stack(const struct view_request *request) {
+    const struct recording *recording = request->profile->recording;
+    for (size_t id = 1; id < recording->stacks.count; id++)
+        if (request->functions[recording->frames.items[recording->stacks.items[id].frame].function])
+            return true;
+    return false;
+}
+
 static void print_callers(const struct view_request *request, const struct screen *screen) {
     const struct profile *profile = request->profile;
     struct tally itself = tally_itself(request);
+    struct count count;
+    bool is_counted = sum_calls(request, &count);
+    CLEANUP(cleanup_free) char *calls = counts_text(&count);
     screen_line(screen, STYLE_BOLD, "%s",
                 profile->recording->functions.items[itself.site.function].name);
-    if (!itself.total.samples) {
+    if (is_counted)
+        screen_line(screen, STYLE_PLAIN, "Counted %s", calls);
+    if (itself.total.samples)
+        screen_line(screen, STYLE_PLAIN, "%s in total (%s of all), %s of it in itself",
+                    text_time(itself.total.us).text,
+                    text_share(itself.total.us, profile->total.us).text,
+                    text_time(itself.self.us).text);
+    else if (is_counted || !is_in_a_stack(request))
+        screen_line(screen, STYLE_PLAIN, "No sample fell in it.");
+    else
         screen_line(screen, STYLE_PLAIN, "It is hidden: try --all-frames, or a looser filter.");
-        return;
-    }
-    screen_line(screen, STYLE_PLAIN, "%s in total (%s of all), %s of it in itself",
-                text_time(itself.total.us).text,
-                text_share(itself.total.us, profile->total.us).text,
-                text_time(itself.self.us).text);
+    print_counts(request, count_caller, "called from (counted)", screen);
     print_neighbours(request, find_caller, "called from", itself.total, screen);
+    print_counts(request, count_callee, "calls (counted)", screen);
     print_neighbours(request, find_callee, "calls", itself.total, screen);
 }
 
+static json_t *neighbours_json(const struct view_request *request, site_finder *find_sampled,
+                               call_site_finder *find_counted) {
+    const struct profile *profile = request->profile;
+    CLEANUP(array_free) tally_array tallies = neighbours(request, find_sampled);
+    CLEANUP(array_free) count_array counts = counts_by(profile, find_counted, request->functions);
+    return calls_json_sites(profile->recording, &tallies, &counts);
+}
+
 static void add_json(const struct view_request *request, json_t *report) {
-    const struct recording *recording = request->profile->recording;
     struct tally itself = tally_itself(request);
-    CLEANUP(array_free) tally_array callers = neighbours(request, find_caller);
-    CLEANUP(array_free) tally_array callees = neighbours(request, find_callee);
-    json_t *function = rows_json_site(recording, itself.site);
-    json_object_set_new(report, "function", rows_json_costs(function, itself.self, itself.total));
-    json_object_set_new(report, "callers", rows_json_sites(recording, &callers));
-    json_object_set_new(report, "callees", rows_json_sites(recording, &callees));
+    struct count count;
+    json_t *function = rows_json_site(request->profile->recording, itself.site);
+    rows_json_costs(function, itself.self, itself.total);
+    calls_json(function, sum_calls(request, &count) ? &count : NULL);
+    json_object_set_new(report, "function", function);
+    json_object_set_new(report, "callers", neighbours_json(request, find_caller, count_caller));
+    json_object_set_new(report, "callees", neighbours_json(request, find_callee, count_callee));
 }
 
 const struct view callers_view = {print_callers, add_json};

@@ -1,25 +1,32 @@
 /* The default view: where the time is spent. */
 #include "base/memory.h"
+#include "report/views/calls.h"
+#include "report/views/overview.h"
 #include "report/views/rows.h"
 #include "report/views/view.h"
 
-enum { HOSTED_LINES = 10 };
+enum { PARTS = 12, COUNTED_FUNCTIONS = 30, WAITS = 8, HOSTED_LINES = 10 };
 
 static void print_functions(const struct view_request *request, const struct screen *screen) {
     const struct profile *profile = request->profile;
     CLEANUP(array_free) tally_array functions = tally_functions(profile);
-    size_t shown = rows_worth_showing(profile, &functions, request->min_percent);
-    rows_print_hosted_lines(profile, HOSTED_LINES, screen);
-    rows_print_sites(profile, &functions, shown, screen);
-    rows_print_rest(profile, &functions, shown, screen);
+    bool all = request->min_percent == 0;
+    const struct overview_limits limits = {
+        .parts = all ? SIZE_MAX : PARTS,
+        .calls = all ? SIZE_MAX : COUNTED_FUNCTIONS,
+        .waits = all ? SIZE_MAX : WAITS,
+        .lines = HOSTED_LINES,
+        .functions = rows_worth_showing(profile, &functions, request->min_percent),
+    };
+    overview_print(profile, &functions, &limits, screen);
+    rows_print_rest(profile, &functions, limits.functions, screen);
 }
 
 static void add_json(const struct view_request *request, json_t *report) {
     CLEANUP(array_free) tally_array functions = tally_functions(request->profile);
-    json_t *list = rows_json_sites(request->profile->recording, &functions);
-    for (size_t i = 0; i < functions.count; i++)
-        json_object_set_new(json_array_get(list, i), "calls", json_null()); /* not counted */
-    json_object_set_new(report, "functions", list);
+    CLEANUP(array_free) count_array counts = counts_of_functions(request->profile);
+    json_object_set_new(report, "functions",
+                        calls_json_sites(request->profile->recording, &functions, &counts));
 }
 
 const struct view functions_view = {print_functions, add_json};

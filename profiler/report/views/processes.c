@@ -57,7 +57,7 @@ static uint32_t next_process(const struct family *family, uint32_t id) {
     return family->processes[id].next_sibling;
 }
 
-static void add_end_cell(struct sheet *sheet, const struct process *process) {
+static void add_end_cell(struct sheet *sheet, const struct process *process, bool growing) {
     switch (process->end) {
     case PROCESS_EXITED:
         sheet_cell(sheet, process->status ? STYLE_BAD : STYLE_PLAIN, "exit %d", process->status);
@@ -75,7 +75,7 @@ static void add_end_cell(struct sheet *sheet, const struct process *process) {
         sheet_cell(sheet, STYLE_PLAIN, "ran on");
         break;
     case PROCESS_END_UNKNOWN:
-        sheet_cell(sheet, STYLE_DIM, "unknown");
+        sheet_cell(sheet, STYLE_DIM, "%s", growing ? "not yet" : "unknown");
         break;
     }
 }
@@ -83,7 +83,7 @@ static void add_end_cell(struct sheet *sheet, const struct process *process) {
 static void add_cost_cells(struct sheet *sheet, const char *style, struct cost cost,
                            const struct profile *profile) {
     rows_share_cell(sheet, style, cost, profile->total);
-    sheet_cell(sheet, cost.us ? style : STYLE_DIM, "%s", cost.us ? text_time(cost.us).text : "-");
+    rows_time_cell(sheet, style, cost);
 }
 
 static void indent(struct sheet *sheet, uint32_t depth, const char *mark) {
@@ -103,7 +103,7 @@ static void add_process_row(struct sheet *sheet, const struct profile *profile, 
     add_cost_cells(sheet, STYLE_BOLD, member->cost, profile);
     sheet_cell(sheet, STYLE_PLAIN, "%" PRIu32, process->pid);
     sheet_cell(sheet, STYLE_PLAIN, "%.3f", (double)process->start_ns / 1e9);
-    add_end_cell(sheet, process);
+    add_end_cell(sheet, process, profile->recording->state == RECORDING_GROWING);
     if (*process->not_entered)
         sheet_cell(sheet, STYLE_BAD, "%s (not profiled: %s)", command, process->not_entered);
     else
@@ -144,11 +144,12 @@ static void add_thread_rows(struct sheet *sheet, const struct view_request *requ
 }
 
 static void print_processes(const struct view_request *request, const struct screen *screen) {
-    static const struct column columns[] = {
-        {"share", COLUMN_NUMBER}, {"CPU", COLUMN_NUMBER}, {"pid", COLUMN_NUMBER},
-        {"start", COLUMN_NUMBER}, {"end", COLUMN_WORD},   {"command", COLUMN_NAME},
-    };
     const struct profile *profile = request->profile;
+    const char *time = profile_counts_waiting(profile) ? "time" : "CPU";
+    const struct column columns[] = {
+        {"share", COLUMN_NUMBER}, {time, COLUMN_NUMBER}, {"pid", COLUMN_NUMBER},
+        {"start", COLUMN_NUMBER}, {"end", COLUMN_WORD},  {"command", COLUMN_NAME},
+    };
     CLEANUP(family_free) struct family family = family_of(profile);
     CLEANUP(sheet_free) struct sheet sheet = {.columns = columns, .width = LENGTH(columns)};
     for (uint32_t id = 0; (id = next_process(&family, id));) {

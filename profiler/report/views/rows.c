@@ -8,40 +8,17 @@
 
 enum { FEWEST_ROWS = 20, BAR_WIDTH = 8 };
 
-void rows_print_total(const struct profile *profile, const struct screen *screen) {
-    struct figure time = text_time(profile->total.us);
-    struct figure samples = text_count(profile->total.samples, "sample", "samples");
-    struct figure length = text_time(profile->recording->duration_ns / 1000);
-    CLEANUP(cleanup_free) char *filter = filter_text(&profile->filter);
-    fprintf(screen->stream, "%s of CPU time (%s) in a run of %s", time.text, samples.text,
-            length.text);
-    if (profile->incomplete.us)
-        fprintf(screen->stream, ", %s in incomplete stacks",
-                text_share(profile->incomplete.us, profile->total.us).text);
-    fputc('\n', screen->stream);
-    if (*filter)
-        screen_line(screen, STYLE_PLAIN, "That is %s of the recording, chosen by %s",
-                    text_share(profile->total.us, profile->recorded.us).text, filter);
-}
-
-void rows_print_layers(const struct profile *profile, const struct screen *screen) {
-    CLEANUP(array_free) tally_array layers = tally_layers(profile);
-    for (size_t i = 0; i < layers.count; i++) {
-        const struct tally *layer = &layers.items[i];
-        fputs(i ? ", " : "By layer: ", screen->stream);
-        screen_put(screen, layer_style(layer->site.layer), layer_name(layer->site.layer));
-        fprintf(screen->stream, " %s", text_share(layer->self.us, profile->total.us).text);
-        if (layer_is_hosted(layer->site.layer) && layer->total.us > layer->self.us)
-            fprintf(screen->stream, " (%s with its calls)",
-                    text_share(layer->total.us, profile->total.us).text);
-    }
-    if (layers.count)
-        fputc('\n', screen->stream);
-}
-
 void rows_share_cell(struct sheet *sheet, const char *style, struct cost part, struct cost whole) {
     sheet_cell(sheet, part.us ? style : STYLE_DIM, "%s",
                part.us ? text_share(part.us, whole.us).text : "-");
+}
+
+void rows_time_cell(struct sheet *sheet, const char *style, struct cost cost) {
+    sheet_cell(sheet, cost.us ? style : STYLE_DIM, "%s", cost.us ? text_time(cost.us).text : "-");
+}
+
+void rows_duration_cell(struct sheet *sheet, uint64_t ns) {
+    sheet_cell(sheet, ns ? STYLE_PLAIN : STYLE_DIM, "%s", ns ? text_duration(ns).text : "-");
 }
 
 void rows_bar_cell(struct sheet *sheet, const char *style, struct cost part, struct cost whole) {
@@ -57,7 +34,8 @@ static void add_site_cells(struct sheet *sheet, const struct recording *recordin
     const struct function *function = &recording->functions.items[site.function];
     const char *path = site.file ? recording->files.items[site.file]
                                  : recording->objects.items[function->object].path;
-    sheet_cell(sheet, layer_style(function->layer), "%s", layer_name(function->layer));
+    sheet_cell(sheet, layer_style(function->layer), "%s",
+               site.function ? layer_name(function->layer) : "");
     sheet_cell(sheet, STYLE_PLAIN, "%s", label);
     if (site.file && site.line)
         sheet_cell(sheet, STYLE_DIM, "%s:%" PRIu32, text_file_name(path), site.line);
@@ -65,8 +43,12 @@ static void add_site_cells(struct sheet *sheet, const struct recording *recordin
         sheet_cell(sheet, STYLE_DIM, "%s", text_file_name(path));
 }
 
+static const char *name_of(const struct recording *recording, struct site site) {
+    return site.function ? recording->functions.items[site.function].name : "[unknown]";
+}
+
 void rows_site_cells(struct sheet *sheet, const struct recording *recording, struct site site) {
-    add_site_cells(sheet, recording, site, recording->functions.items[site.function].name);
+    add_site_cells(sheet, recording, site, name_of(recording, site));
 }
 
 /* How many of the rows without a line have each name. Only signatures can tell those apart. */
@@ -100,30 +82,6 @@ void rows_print_sites(const struct profile *profile, const tally_array *tallies,
                        is_unclear && *function->signature ? function->signature : function->name);
     }
     sheet_print(&sheet, screen);
-}
-
-uint32_t rows_print_hosted_lines(const struct profile *profile, size_t count,
-                                 const struct screen *screen) {
-    uint32_t hottest = 0;
-    CLEANUP(array_free) tally_array layers = tally_layers(profile);
-    tally_sort_by_total(&layers);
-    for (const struct tally *layer = layers.items; layer < layers.items + layers.count; layer++) {
-        if (!layer_is_hosted(layer->site.layer) || layers.count == 1 ||
-            layer->total.us < profile->total.us / 10)
-            continue;
-        CLEANUP(array_free) tally_array lines = tally_layer_lines(profile, layer->site.layer);
-        size_t shown = rows_with_self_time(&lines, count);
-        if (!shown)
-            continue;
-        screen_line(screen, STYLE_BOLD, "The hottest %s lines, with the native code that they call",
-                    layer_name(layer->site.layer));
-        rows_print_sites(profile, &lines, shown, screen);
-        fputc('\n', screen->stream);
-        hottest = hottest ?: lines.items[0].site.function;
-    }
-    if (hottest)
-        screen_line(screen, STYLE_BOLD, "The hottest functions of all layers");
-    return hottest;
 }
 
 size_t rows_with_self_time(const tally_array *tallies, size_t limit) {
@@ -179,10 +137,11 @@ json_t *rows_json_costs(json_t *object, struct cost self, struct cost total) {
 
 json_t *rows_json_site(const struct recording *recording, struct site site) {
     const struct function *function = &recording->functions.items[site.function];
-    return json_pack("{so so ss so so so}", "name", text_json(function->name), "signature",
-                     rows_json_optional(function->signature), "layer", layer_name(function->layer),
-                     "object", rows_json_optional(recording->objects.items[function->object].path),
-                     "file", rows_json_optional(recording->files.items[site.file]), "line",
+    return json_pack("{so so ss so so so}", "name", text_json(name_of(recording, site)),
+                     "signature", rows_json_optional(function->signature), "layer",
+                     layer_name(function->layer), "object",
+                     rows_json_optional(recording->objects.items[function->object].path), "file",
+                     rows_json_optional(recording->files.items[site.file]), "line",
                      site.line ? json_integer(site.line) : json_null());
 }
 

@@ -5,18 +5,9 @@
 #include "report/tally.h"
 #include "report/text.h"
 
-/* These print the head of a report. */
-void rows_print_total(const struct profile *profile, const struct screen *screen);
-void rows_print_layers(const struct profile *profile, const struct screen *screen);
-
 /* Prints the first `count` tallies of functions, or of lines. */
 void rows_print_sites(const struct profile *profile, const tally_array *tallies, size_t count,
                       const struct screen *screen);
-
-/* For each language in a mixed profile, prints its hottest lines, billed for all that they call,
- * and then a heading for the functions that follow. Returns the hottest line's function, or 0. */
-uint32_t rows_print_hosted_lines(const struct profile *profile, size_t count,
-                                 const struct screen *screen);
 
 /* How many tallies deserve a row, and a line about the others, if there are any. */
 size_t rows_with_self_time(const tally_array *tallies, size_t limit);
@@ -27,6 +18,8 @@ void rows_print_rest(const struct profile *profile, const tally_array *tallies, 
 
 /* These fill cells. The last fills three: the function's layer, its name, and where the site is. */
 void rows_share_cell(struct sheet *sheet, const char *style, struct cost part, struct cost whole);
+void rows_time_cell(struct sheet *sheet, const char *style, struct cost cost);
+void rows_duration_cell(struct sheet *sheet, uint64_t ns);
 void rows_bar_cell(struct sheet *sheet, const char *style, struct cost part, struct cost whole);
 void rows_site_cells(struct sheet *sheet, const struct recording *recording, struct site site);
 

@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 #include "report/layers.h"
+#include "report/views/overview.h"
+#include "report/views/parts.h"
 #include "report/views/rows.h"
 #include "report/warnings.h"
 
@@ -13,10 +15,11 @@ void view_print(const struct view *view, const struct view_request *request,
     const struct run *run = &profile->recording->run;
     CLEANUP(cleanup_free) char *command = text_shell_line(run->arguments, run->argument_count);
     screen_line(screen, STYLE_BOLD, "%s", command);
-    rows_print_total(profile, screen);
-    if (!profile->total.samples && view != &processes_view)
+    overview_print_head(profile, screen);
+    bool shows_counts =
+        (view == &functions_view || view == &callers_view) && profile_has_counts(profile);
+    if (!profile->total.samples && view != &processes_view && !shows_counts)
         return;
-    rows_print_layers(profile, screen);
     fputc('\n', screen->stream);
     view->print(request, screen);
 }
@@ -27,6 +30,17 @@ static json_t *layers_json(const struct profile *profile) {
     for (const struct tally *layer = layers.items; layer < layers.items + layers.count; layer++) {
         json_t *row = json_pack("{ss}", "name", layer_name(layer->site.layer));
         json_array_append_new(list, rows_json_costs(row, layer->self, layer->total));
+    }
+    return list;
+}
+
+static json_t *pauses_json(const struct recording *recording) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < recording->pauses.count; i++) {
+        json_t *row = json_object();
+        rows_json_number(row, "start_us", recording->pauses.items[i].start_ns / 1000);
+        rows_json_number(row, "end_us", recording->pauses.items[i].end_ns / 1000);
+        json_array_append_new(list, row);
     }
     return list;
 }
@@ -48,17 +62,19 @@ json_t *view_json(const struct view *view, const struct view_request *request) {
     json_object_set_new(report, "directory", text_json(run->directory));
     json_object_set_new(report, "started", start_json(run));
     rows_json_number(report, "frequency", run->frequency);
+    json_object_set_new(report, "wall", json_boolean(run->wall));
+    json_object_set_new(report, "scope", rows_json_optional(run->scope));
     rows_json_number(report, "duration_us", recording->duration_ns / 1000);
     json_object_set_new(report, "whole", json_boolean(recording->state == RECORDING_WHOLE));
     rows_json_number(report, "total_us", profile->total.us);
+    rows_json_number(report, "waiting_us", profile->waiting.us);
     rows_json_number(report, "samples", profile->total.samples);
     rows_json_number(report, "lost", recording->lost);
     rows_json_number(report, "incomplete_us", profile->incomplete.us);
     json_object_set_new(report, "warnings", warnings_json(profile));
     json_object_set_new(report, "layers", layers_json(profile));
-    json_object_set_new(
-        report, "parts",
-        json_pack("[{si sI}]", "part", 1, "total_us", (json_int_t)profile->total.us));
+    json_object_set_new(report, "parts", parts_json(profile));
+    json_object_set_new(report, "pauses", pauses_json(recording));
 
     processes_view.add_json(request, report);
     functions_view.add_json(request, report);

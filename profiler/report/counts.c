@@ -1,0 +1,100 @@
+#include "report/counts.h"
+
+#include "base/memory.h"
+#include "report/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int greatest_first(const void *left, const void *right) {
+    const struct count *a = left, *b = right;
+    if (a->total_ns != b->total_ns)
+        return a->total_ns < b->total_ns ? 1 : -1;
+    if (a->calls != b->calls)
+        return a->calls < b->calls ? 1 : -1;
+    return memcmp(&a->site, &b->site, sizeof a->site);
+}
+
+static void add_calls(const struct profile *profile, call_site_finder *find_site,
+                      const void *context, struct table *numbers, count_array *counts) {
+    CLEANUP(array_free) ARRAY(struct call_sum) sums = {0};
+    size_t position = 0;
+    for (struct calls calls; profile_next_calls(profile, &position, &calls);) {
+        struct site site = {0};
+        uint32_t number;
+        if (!find_site(profile->recording, &calls, context, &site))
+            continue;
+        if (table_number(numbers, &site, sizeof site, &number)) {
+            array_push(counts, (struct count){.site = site});
+            array_push(&sums, (struct call_sum){0});
+        }
+        call_sum_add(&sums.items[number], &calls);
+    }
+    for (size_t i = 0; i < sums.count; i++) {
+        CLEANUP(call_sum_free) struct call_sum sum = sums.items[i];
+        struct count *count = &counts->items[i];
+        count->calls = sum.count;
+        count->timed = call_sum_timed(&sum);
+        count->total_ns = sum.total_ns;
+        count->median_ns = call_sum_median_ns(&sum);
+        count->worst_ns = sum.worst_ns;
+    }
+}
+
+static count_array sorted(count_array counts) {
+    if (counts.count)
+        qsort(counts.items, counts.count, sizeof *counts.items, greatest_first);
+    return counts;
+}
+
+count_array counts_by(const struct profile *profile, call_site_finder *find_site,
+                      const void *context) {
+    count_array counts = {0};
+    CLEANUP(table_free) struct table numbers = {0};
+    add_calls(profile, find_site, context, &numbers, &counts);
+    return sorted(counts);
+}
+
+static bool find_function(const struct recording *recording, const struct calls *calls,
+                          const void *context, struct site *site) {
+    (void)context;
+    *site = counts_callee(recording, calls);
+    return true;
+}
+
+count_array counts_of_functions(const struct profile *profile) {
+    count_array counts = {0};
+    CLEANUP(table_free) struct table numbers = {0};
+    add_calls(profile, find_function, NULL, &numbers, &counts);
+    for (uint32_t id = 1; id < profile->recording->functions.count; id++) {
+        struct site site = tally_site_of(profile->recording, id);
+        if (profile->counted[id] && !table_find(&numbers, &site, sizeof site))
+            array_push(&counts, (struct count){.site = site});
+    }
+    return sorted(counts);
+}
+
+struct site counts_callee(const struct recording *recording, const struct calls *calls) {
+    return tally_site_of(recording, recording->frames.items[calls->frame].function);
+}
+
+struct site counts_caller(const struct recording *recording, const struct calls *calls) {
+    const struct frame *frame = &recording->frames.items[calls->caller];
+    return (struct site){.function = frame->function, .file = frame->file, .line = frame->line};
+}
+
+char *counts_text(const struct count *count) {
+    struct figure calls = text_count(count->calls, "call", "calls");
+    struct figure worst = text_duration(count->worst_ns);
+    if (!count->timed)
+        return memory_format("%s%s", calls.text, count->calls ? ", not timed" : "");
+    if (count->calls == 1)
+        return memory_format("%s: %s", calls.text, worst.text);
+    CLEANUP(cleanup_free)
+    char *total = memory_format("%s in all, ", text_duration(count->total_ns).text);
+    CLEANUP(cleanup_free)
+    char *untimed = memory_format("; %s not timed", text_number(count->calls - count->timed).text);
+    return memory_format("%s: %smedian %s, worst %s%s", calls.text, count->total_ns ? total : "",
+                         text_duration(count->median_ns).text, worst.text,
+                         count->calls > count->timed ? untimed : "");
+}

@@ -1,0 +1,79 @@
+// The exact calls of counted functions, summed over the chosen threads and part.
+
+class CallSum {
+    constructor() {
+        this.count = 0;
+        this.timed = 0;
+        this.totalNs = 0;
+        this.worstNs = 0;
+        /** @type {Map<number, number>} */
+        this.buckets = new Map();
+    }
+
+    /** @param {Calls} calls */
+    add({count, totalNs, worstNs, durations}) {
+        this.count += count;
+        this.totalNs += totalNs;
+        this.worstNs = Math.max(this.worstNs, worstNs);
+        for (const [ns, more] of durations) {
+            this.buckets.set(ns, (this.buckets.get(ns) || 0) + more);
+            this.timed += more;
+        }
+    }
+
+    /** The rule is that of call_log.c. */
+    medianNs() {
+        let seen = 0;
+        const middle = [...this.buckets].sort((a, b) => a[0] - b[0])
+            .find(([, count]) => (seen += count) >= this.timed / 2);
+        return middle && this.timed > 1 ? Math.min(middle[0], this.worstNs) : this.worstNs;
+    }
+
+    text() {
+        const calls = countText(this.count, 'call'), worst = durationText(this.worstNs);
+        if (!this.timed)
+            return this.count ? `${calls}, not timed` : calls;
+        if (this.count === 1)
+            return `${calls}: ${worst}`;
+        const total = this.totalNs ? `${durationText(this.totalNs)} in all, ` : '';
+        return `${calls}: ${total}median ${durationText(this.medianNs())}, worst ${worst}`;
+    }
+}
+
+class Counts {
+    /**
+     * @param {ProfileData} data
+     * @param {Run} run
+     * @param {Choice} choice
+     */
+    constructor({frames}, run, {threads, slices, part}) {
+        // Calls have no times, so a range of time leaves every function uncounted.
+        const headings = slices ? [] : run.counted.map(frame => frames[frame]);
+        this.frames = frames;
+        /** Where each counted function is defined. */
+        this.headings = new Map(headings.map(frame => [frame.func, frame]));
+        this.byFunction = new Map(headings.map(({func}) => [func, new CallSum()]));
+        this.chosen = slices ? [] : [...threads || run.threads].flatMap(thread => thread.calls)
+            .filter(calls => !part || calls.part === part.number);
+        for (const calls of this.chosen)
+            this.byFunction.get(calls.func)?.add(calls);
+    }
+
+    /**
+     * The counted calls that one function makes, by their line and callee.
+     * @param {number} func
+     */
+    madeBy(func) {
+        /** @type {Map<string, {file: number, line: number, callee: number, sum: CallSum}>} */
+        const sites = new Map();
+        for (const calls of this.chosen) {
+            if (calls.caller < 0 || this.frames[calls.caller].func !== func)
+                continue;
+            const {file, line} = this.frames[calls.caller], key = `${file}:${line}:${calls.func}`;
+            const site = sites.get(key) || {file, line, callee: calls.func, sum: new CallSum()};
+            site.sum.add(calls);
+            sites.set(key, site);
+        }
+        return [...sites.values()];
+    }
+}

@@ -1,0 +1,108 @@
+#include "report/page/tables.h"
+
+#include "base/memory.h"
+#include "report/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+struct page_tables page_tables_new(bool by_name) {
+    return (struct page_tables){.by_name = by_name,
+                                .files = json_array(),
+                                .functions = json_array(),
+                                .frames = json_array(),
+                                .stacks = tree_new()};
+}
+
+void page_tables_free(struct page_tables *tables) {
+    json_decref(tables->files);
+    json_decref(tables->functions);
+    json_decref(tables->frames);
+    table_free(&tables->function_numbers);
+    table_free(&tables->frame_numbers);
+    table_free(&tables->file_numbers);
+    tree_free(&tables->stacks);
+}
+
+uint32_t page_add_function(struct page_tables *tables, const struct recording *recording,
+                           uint32_t id) {
+    const struct function *function = &recording->functions.items[id];
+    struct table *numbers = &tables->function_numbers;
+    uint32_t number;
+    if (tables->by_name ? table_number(numbers, function->name, strlen(function->name), &number)
+                        : table_number(numbers, &id, sizeof id, &number)) {
+        const char *path = function->file ? recording->files.items[function->file]
+                                          : recording->objects.items[function->object].path;
+        json_array_append_new(tables->functions,
+                              json_pack("{so so si so}", "name", text_json(function->name),
+                                        "signature", text_json(function->signature), "layer",
+                                        (int)function->layer, "where",
+                                        text_json(text_file_name(path))));
+    }
+    return number;
+}
+
+/* Returns -1 for none. Each recording has its own files, whose text may differ. */
+static int add_file(struct page_tables *tables, const struct recording *recording, uint32_t id) {
+    const struct source *source = &recording->sources.items[id];
+    uintptr_t key = (uintptr_t)source;
+    uint32_t number;
+    if (!id)
+        return -1;
+    if (table_number(&tables->file_numbers, &key, sizeof key, &number))
+        json_array_append_new(tables->files,
+                              json_pack("{so so so}", "path", text_json(recording->files.items[id]),
+                                        "text", text_json(source->text), "remark",
+                                        text_json(source->remark)));
+    return (int)number;
+}
+
+uint32_t page_add_frame(struct page_tables *tables, const struct recording *recording,
+                        const struct frame *frame) {
+    int key[] = {(int)page_add_function(tables, recording, frame->function),
+                 add_file(tables, recording, frame->file), (int)frame->line,
+                 (frame->flags & FRAME_PLUMBING) != 0};
+    uint32_t number;
+    if (table_number(&tables->frame_numbers, key, sizeof key, &number))
+        json_array_append_new(tables->frames,
+                              json_pack("{si si si sb}", "func", key[0], "file", key[1], "line",
+                                        key[2], "plumbing", key[3]));
+    return number;
+}
+
+uint32_t *page_add_stacks(struct page_tables *tables, const struct profile *profile) {
+    uint32_t *stack_of = memory_zeroed(profile->stacks.nodes.count, sizeof *stack_of);
+    for (uint32_t node = 0; (node = tree_next(&profile->stacks, node));)
+        stack_of[node] =
+            tree_child(&tables->stacks, stack_of[profile->stacks.nodes.items[node].parent],
+                       page_add_frame(tables, profile->recording, profile_frame(profile, node)));
+    return stack_of;
+}
+
+void page_write_tables(const struct page_tables *tables, FILE *stream) {
+    page_write_members(stream, json_pack("{sO sO sO}", "files", tables->files, "functions",
+                                         tables->functions, "frames", tables->frames));
+    fputs("\"stacks\":[0,0", stream);
+    for (uint32_t id = 1; id < tables->stacks.nodes.count; id++) {
+        const struct node *node = &tables->stacks.nodes.items[id];
+        fprintf(stream, ",%" PRIu32 ",%" PRIu32, id - node->parent, node->key);
+    }
+    fputc(']', stream);
+}
+
+/* A < can only be in a string, where its escape keeps a name from ending the script element. */
+static int write_escaped(const char *text, size_t size, void *stream) {
+    for (size_t i = 0; i < size; i++) {
+        if (text[i] == '<')
+            fputs_unlocked("\\u003c", stream);
+        else
+            fputc_unlocked(text[i], stream);
+    }
+    return 0;
+}
+
+void page_write_members(FILE *stream, json_t *object) {
+    json_dump_callback(object, write_escaped, stream, JSON_COMPACT | JSON_EMBED);
+    fputc(',', stream);
+    json_decref(object);
+}

@@ -1,0 +1,32 @@
+/* The files, functions, frames and stacks of a page, which two profiles can share. Each is added
+ * when it is first used, and known by its index. */
+#pragma once
+
+#include "report/profile.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+struct page_tables {
+    bool by_name; /* functions are the same if their names are, as in a diff */
+    json_t *files, *functions, *frames;
+    struct table function_numbers, frame_numbers, file_numbers;
+    struct tree stacks; /* its keys are indexes into `frames` */
+};
+
+struct page_tables page_tables_new(bool by_name);
+void page_tables_free(struct page_tables *tables); /* suits CLEANUP */
+
+uint32_t page_add_function(struct page_tables *tables, const struct recording *recording,
+                           uint32_t id);
+uint32_t page_add_frame(struct page_tables *tables, const struct recording *recording,
+                        const struct frame *frame);
+
+/* Returns the page's stack for each node of the profile. The caller frees them. */
+uint32_t *page_add_stacks(struct page_tables *tables, const struct profile *profile);
+
+/* Writes the tables as the last members of an object. */
+void page_write_tables(const struct page_tables *tables, FILE *stream);
+
+/* Writes an object's members, each followed by a comma, and releases it. */
+void page_write_members(FILE *stream, json_t *object);

@@ -1,0 +1,190 @@
+#include "report/views/changes.h"
+
+#include "base/memory.h"
+#include "report/layers.h"
+#include "report/views/rows.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FEWEST_ROWS = 10, COUNTED_ROWS = 30 };
+
+static const char *style_of(struct change change) {
+    return change_is_noise(change) ? STYLE_DIM : change_us(change) > 0 ? STYLE_BAD : STYLE_GOOD;
+}
+
+static const char *verdict_of(struct change change) {
+    return change_is_noise(change) ? "noise" : change_us(change) > 0 ? "slower" : "faster";
+}
+
+static void add_growth_cell(struct sheet *sheet, struct change change) {
+    int64_t growth = change_us(change);
+    sheet_cell(sheet, style_of(change), "%s%s", growth > 0 ? "+" : "-",
+               growth ? text_time(llabs(growth)).text : "");
+}
+
+static void add_row(struct sheet *sheet, const struct function_change *function) {
+    struct change self = function->self;
+    add_growth_cell(sheet, self);
+    if (change_is_noise(self))
+        sheet_cell(sheet, STYLE_DIM, "%s", change_us(self) ? "noise" : "");
+    else if (!function->total.before.samples || !function->total.after.samples)
+        sheet_cell(sheet, style_of(self), "%s", change_us(self) > 0 ? "new" : "gone");
+    else
+        sheet_cell(sheet, style_of(self), "%s", verdict_of(self));
+    rows_time_cell(sheet, STYLE_PLAIN, self.before);
+    rows_time_cell(sheet, STYLE_PLAIN, self.after);
+    add_growth_cell(sheet, function->total);
+    sheet_cell(sheet, layer_style(function->layer), "%s", layer_name(function->layer));
+    sheet_cell(sheet, STYLE_PLAIN, "%s", function->name);
+}
+
+static void print_side(const char *title, const struct profile *profile,
+                       const struct screen *screen) {
+    const struct run *run = &profile->recording->run;
+    CLEANUP(cleanup_free) char *command = text_shell_line(run->arguments, run->argument_count);
+    screen_line(screen, STYLE_PLAIN, "%s %s of %s in %s (%s)", title,
+                text_time(profile->total.us).text, profile_time_name(profile),
+                profile->recording->path, command);
+}
+
+static void print_verdict(struct change total, const struct screen *screen) {
+    struct figure amount = text_time(llabs(change_us(total)));
+    if (change_is_noise(total))
+        screen_line(screen, STYLE_BOLD, "In all, the change of %s is within sampling noise.",
+                    amount.text);
+    else if (total.before.us)
+        screen_line(screen, STYLE_BOLD, "In all, %s %s (%+.1f%%).", amount.text, verdict_of(total),
+                    change_percent(total));
+    else
+        screen_line(screen, STYLE_BOLD, "In all, %s slower.", amount.text);
+}
+
+/* 0 unless both sides counted. */
+static int64_t more_calls(const struct function_change *function) {
+    bool is_known = function->calls_before.counted && function->calls_after.counted;
+    return is_known ? (int64_t)(function->calls_after.count - function->calls_before.count) : 0;
+}
+
+static int most_changed_calls_first(const void *left, const void *right) {
+    const struct function_change *a = left, *b = right;
+    int64_t x = llabs(more_calls(a)), y = llabs(more_calls(b));
+    return (x < y) - (x > y) ?: strcmp(a->name, b->name);
+}
+
+static void add_calls_row(struct sheet *sheet, const struct function_change *function) {
+    const struct side_calls sides[] = {function->calls_before, function->calls_after};
+    int64_t more = more_calls(function);
+    if (more)
+        sheet_cell(sheet, more > 0 ? STYLE_BAD : STYLE_GOOD, "%c%s", more > 0 ? '+' : '-',
+                   text_number(llabs(more)).text);
+    else
+        sheet_cell(sheet, STYLE_DIM, "%s", sides[0].counted == sides[1].counted ? "same" : "?");
+    for (size_t i = 0; i < LENGTH(sides); i++)
+        sheet_cell(sheet, STYLE_PLAIN, "%s",
+                   sides[i].counted ? text_number(sides[i].count).text : "uncounted");
+    for (size_t i = 0; i < LENGTH(sides); i++)
+        rows_duration_cell(sheet, sides[i].total_ns);
+    sheet_cell(sheet, layer_style(function->layer), "%s", layer_name(function->layer));
+    sheet_cell(sheet, STYLE_PLAIN, "%s", function->name);
+}
+
+static void print_rest(size_t count, const struct screen *screen) {
+    if (count)
+        screen_line(screen, STYLE_DIM, "%s changed less; --min-percent 0 shows all.",
+                    text_count(count, "more function", "more functions").text);
+}
+
+static void print_calls(const struct diff *diff, size_t limit, const struct screen *screen) {
+    static const struct column columns[] = {
+        {"calls", COLUMN_NUMBER},       {"before", COLUMN_NUMBER}, {"after", COLUMN_NUMBER},
+        {"time before", COLUMN_NUMBER}, {"after", COLUMN_NUMBER},  {"layer", COLUMN_WORD},
+        {"function", COLUMN_NAME},
+    };
+    CLEANUP(array_free) ARRAY(struct function_change) counted = {0};
+    for (size_t i = 0; i < diff->functions.count; i++)
+        if (diff_is_counted(&diff->functions.items[i]))
+            array_push(&counted, diff->functions.items[i]);
+    if (!counted.count)
+        return;
+    qsort(counted.items, counted.count, sizeof *counted.items, most_changed_calls_first);
+    CLEANUP(sheet_free) struct sheet sheet = {.columns = columns, .width = LENGTH(columns)};
+    size_t shown = 0;
+    for (; shown < counted.count && shown < limit; shown++)
+        add_calls_row(&sheet, &counted.items[shown]);
+    fputc('\n', screen->stream);
+    sheet_print(&sheet, screen);
+    print_rest(counted.count - shown, screen);
+}
+
+static void print_times(const struct diff *diff, double min_percent, const struct screen *screen) {
+    static const struct column columns[] = {
+        {"self", COLUMN_NUMBER},   {"", COLUMN_WORD},        {"before", COLUMN_NUMBER},
+        {"after", COLUMN_NUMBER},  {"total", COLUMN_NUMBER}, {"layer", COLUMN_WORD},
+        {"function", COLUMN_NAME},
+    };
+    uint64_t whole_us = change_us(diff->total) > 0 ? diff->total.after.us : diff->total.before.us;
+    CLEANUP(sheet_free) struct sheet sheet = {.columns = columns, .width = LENGTH(columns)};
+    size_t shown = 0, left_out = 0;
+    for (size_t i = 0; i < diff->functions.count; i++) {
+        const struct function_change *function = &diff->functions.items[i];
+        if (!diff_is_sampled(function))
+            continue;
+        if (shown >= FEWEST_ROWS &&
+            (double)llabs(change_us(function->self)) < min_percent / 100 * (double)whole_us) {
+            left_out++;
+        } else {
+            add_row(&sheet, function);
+            shown++;
+        }
+    }
+    if (!shown)
+        return;
+    fputc('\n', screen->stream);
+    sheet_print(&sheet, screen);
+    print_rest(left_out, screen);
+}
+
+void changes_print(const struct diff *diff, double min_percent, const struct screen *screen) {
+    print_side("Before:", diff->before, screen);
+    print_side("After: ", diff->after, screen);
+    print_verdict(diff->total, screen);
+    print_calls(diff, min_percent > 0 ? COUNTED_ROWS : SIZE_MAX, screen);
+    print_times(diff, min_percent, screen);
+}
+
+static json_t *change_json(struct change change) {
+    double percent = change_percent(change);
+    return json_pack("{sI sI sI so ss}", "before_us", (json_int_t)change.before.us, "after_us",
+                     (json_int_t)change.after.us, "change_us", (json_int_t)change_us(change),
+                     "change_percent", isinf(percent) ? json_null() : json_real(percent), "verdict",
+                     verdict_of(change));
+}
+
+static json_t *if_counted(struct side_calls calls, uint64_t number) {
+    return calls.counted ? json_integer((json_int_t)number) : json_null();
+}
+
+static json_t *calls_json(const struct function_change *function) {
+    struct side_calls before = function->calls_before, after = function->calls_after;
+    if (!diff_is_counted(function))
+        return json_null();
+    return json_pack("{so so so so}", "before", if_counted(before, before.count), "after",
+                     if_counted(after, after.count), "before_ns",
+                     if_counted(before, before.total_ns), "after_ns",
+                     if_counted(after, after.total_ns));
+}
+
+json_t *changes_json(const struct diff *diff) {
+    json_t *functions = json_array();
+    for (size_t i = 0; i < diff->functions.count; i++) {
+        const struct function_change *function = &diff->functions.items[i];
+        json_array_append_new(
+            functions,
+            json_pack("{so ss so so so}", "name", text_json(function->name), "layer",
+                      layer_name(function->layer), "self", change_json(function->self), "total",
+                      change_json(function->total), "calls", calls_json(function)));
+    }
+    return json_pack("{so so}", "total", change_json(diff->total), "functions", functions);
+}
