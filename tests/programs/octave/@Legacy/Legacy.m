@@ -1,0 +1,3 @@
+function self = Legacy ()
+  self = class (struct (), "Legacy");
+end

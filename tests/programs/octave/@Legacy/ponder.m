@@ -1,0 +1,3 @@
+function ponder (self)
+  spin (0.1);
+end
