@@ -14,11 +14,16 @@ objects = $(patsubst %,$(BUILD)/$(1)/%.o,$(2))
 
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all install uninstall clean help
+.PHONY: all demo install uninstall clean help
 
 all: $(BUILD)/bin/strata ## Build the command and its agent
 
 include mk/packages.mk mk/agent.mk mk/command.mk mk/checks.mk mk/bench.mk
+
+demo: all ## Profile a program that runs Java and C, and print its call tree
+	javac -g -d $(BUILD)/demo examples/Archive.java
+	$(BUILD)/bin/strata record -o $(BUILD)/demo.strata -- java -cp $(BUILD)/demo:examples Archive
+	$(BUILD)/bin/strata report $(BUILD)/demo.strata --tree --thread main --min-percent 8
 
 install: all ## Install under PREFIX, inside DESTDIR
 	install -D -m 755 $(BUILD)/bin/strata "$(DESTDIR)$(PREFIX)/bin/strata"

@@ -15,7 +15,7 @@ AGENT_FLAGS := -fPIC -fvisibility=hidden -fasynchronous-unwind-tables -fno-stack
 
 # All that code in a safe/ folder may take from outside, as it runs in a signal handler.
 SIGNAL_SAFE := memcmp memcpy memmove memset strcspn strlen strncmp strnlen strspn strstr \
-    __errno_location __libc_single_threaded _dl_find_object pthread_getspecific \
+    __errno_location _dl_find_object pthread_getspecific \
     _GLOBAL_OFFSET_TABLE_ agent_runtimes
 
 $(BUILD)/obj-agent/%.o: % | $(BUILD)/packages-found

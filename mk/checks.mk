@@ -22,6 +22,11 @@ $(BUILD)/unit-sanitized/%: $(BUILD)/obj-sanitized/%.c.o $(BUILD)/obj-sanitized/l
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(COMMAND_LIBS) -lcmocka -o $@
 
+# The agent is in no library, so a test of its code names the files.
+AGENT_UNITS := $(addprefix profiler/agent/safe/,code_scan_x86_64.c instruction_x86_64.c peek.c)
+$(BUILD)/unit/tests/unit/test_machine_code: $(call objects,obj,$(AGENT_UNITS))
+$(BUILD)/unit-sanitized/tests/unit/test_machine_code: $(call objects,obj-sanitized,$(AGENT_UNITS))
+
 test: unit scenarios ## Run all tests
 
 unit: $(UNIT_TESTS) ## Run the unit tests, plainly and under ASan and UBSan
@@ -38,8 +43,11 @@ scenarios: all $(SPEEDSCOPE) ## Profile real programs; K=words picks tests by na
 OWN_CODE = $(sort $(shell find . -path ./$(BUILD) -prune -o -type f \( $(1) \) -printf '%P\n'))
 C_FILES = $(call OWN_CODE,-name '*.[ch]' -o -name '*.cc')
 TIDY_FLAGS = $(LANGUAGE) $(WARNINGS)
+JDK_HEADERS = /usr/lib/jvm/default-java/include
+tidy/tests/programs/%: TIDY_FLAGS = -D_GNU_SOURCE -Wall -Wextra -Itests/programs \
+    $(addprefix -isystem ,$(JDK_HEADERS) $(JDK_HEADERS)/linux $(shell mkoctfile -p OCTINCLUDEDIR))
 
-lint: $(addprefix tidy/,$(filter %.c,$(C_FILES))) ## Check the format, and run every linter
+lint: $(addprefix tidy/,$(filter %.c %.cc,$(C_FILES))) ## Check the format, and run every linter
 	clang-format --dry-run --Werror $(C_FILES)
 	$(PYTHON) -m flake8
 	shellcheck .ci/run

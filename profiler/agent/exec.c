@@ -47,6 +47,9 @@ static enum launch_obstacle find_obstacle(const struct call *call) {
     if (obstacle != LAUNCH_NO_PROGRAM && launch_find_ticket(call->environment, &ticket) &&
         ticket.cookie != session.ticket.cookie)
         return LAUNCH_OTHER_STRATA;
+    if (obstacle != LAUNCH_NO_PROGRAM && session.debugged_pid &&
+        session.debugged_pid == system_call(SYS_getpid))
+        return LAUNCH_DEBUGGED;
     return obstacle;
 }
 
@@ -98,7 +101,7 @@ static long follow(const struct call *call) {
 
     signals_block_all();
     signals_after_failed_exec();
-    if (thread && session_is_live())
+    if (thread && session_is_live() && obstacle != LAUNCH_DEBUGGED)
         clocks_start(&thread->clocks);
     signals_set_mask(mask);
     return result;

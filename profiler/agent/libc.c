@@ -25,6 +25,7 @@ bool libc_patch(void) {
         {"_exit", processes_exit, NULL},
         {"wait4", processes_wait4, &libc.wait4},
         {"waitid", processes_waitid, &libc.waitid},
+        {"ptrace", processes_ptrace, &libc.ptrace},
         {"execve", exec_execve, NULL},
         {"execveat", exec_execveat, NULL},
         {"fexecve", exec_fexecve, NULL},

@@ -16,6 +16,7 @@ extern struct libc {
     __typeof__(_Fork) *fork;
     __typeof__(wait4) *wait4;
     __typeof__(waitid) *waitid;
+    long (*ptrace)(int request, pid_t pid, void *address, void *data);
 } libc;
 
 /* Returns false if the agent can't stand in for all of them, and then it must not sample. */

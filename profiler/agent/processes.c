@@ -1,11 +1,14 @@
 #include "agent/processes.h"
 
+#include "agent/safe/jit_watch.h"
 #include "agent/safe/sampler.h"
 #include "agent/safe/tables.h"
 #include "agent/signals.h"
 #include "agent/threads.h"
 #include "agent/unwinder.h"
 #include "wire/system_x86_64.h"
+
+#include <sys/ptrace.h>
 
 static void send_fork(enum record_kind kind, uint32_t child, pid_t pid) {
     struct record_fork record = {child, (uint32_t)pid};
@@ -27,6 +30,7 @@ static void become_child(uint32_t process) {
 pid_t processes_fork(void) {
     if (!session.ring || session.sandboxed)
         return libc.fork();
+    jit_watch_before_fork();
     uint32_t child = session.ring->next_process++;
     send_fork(RECORD_FORKING, child, 0);
     pid_t pid = libc.fork();
@@ -72,4 +76,17 @@ int processes_waitid(idtype_t kind, id_t id, siginfo_t *info, int options) {
     else if (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED)
         send_ended(info->si_pid, W_EXITCODE(0, info->si_status));
     return result;
+}
+
+long processes_ptrace(int request, pid_t pid, void *address, void *data) {
+    if (request == PTRACE_TRACEME && session_is_live()) {
+        uint64_t mask = signals_block_all();
+        session.debugged_pid = (int)system_call(SYS_getpid);
+        if (current_thread && session_is_own_process()) {
+            sampler_stop(current_thread);
+            signal_view_discard_samples();
+        }
+        signals_set_mask(mask);
+    }
+    return libc.ptrace(request, pid, address, data);
 }

@@ -117,6 +117,7 @@ static size_t stack_size_of(const pthread_attr_t *attributes) {
 
 int threads_pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
                            void *(*routine)(void *), void *argument) {
+    session.has_had_threads = true;
     struct thread *thread =
         started && session_is_live() && session_is_own_process() ? acquire() : NULL;
     if (!thread)
@@ -144,6 +145,7 @@ void threads_start(void) {
 }
 
 void threads_restart_after_fork(void) {
+    session.has_had_threads = false;
     for (struct thread *thread = all_threads; thread; thread = thread->next) {
         thread->clocks.running = false;
         if (thread != current_thread && thread->in_use)

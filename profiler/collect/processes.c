@@ -7,7 +7,8 @@
 #include <sys/wait.h>
 
 static const char *const obstacle_reasons[LAUNCH_OBSTACLE_COUNT] = {
-    [LAUNCH_CLEAR] = "it ended while loading, or runs as another user or in another container",
+    [LAUNCH_CLEAR] = "it ended while loading, was short of address space, or runs as another user "
+                     "or in another container",
     [LAUNCH_NO_PROGRAM] = "its file could not be examined",
     [LAUNCH_STATIC] = "it is statically linked",
     [LAUNCH_PRIVILEGED] = "it is setuid, setgid or has capabilities",
@@ -16,6 +17,7 @@ static const char *const obstacle_reasons[LAUNCH_OBSTACLE_COUNT] = {
     [LAUNCH_UNREADABLE] = "its file can't be read",
     [LAUNCH_AGENT_UNREADABLE] = "strata's agent library is out of its reach",
     [LAUNCH_OTHER_STRATA] = "another strata is recording it",
+    [LAUNCH_DEBUGGED] = "a debugger runs it, and would stop at every sample",
 };
 
 static struct live_process *get(const struct table *table, uint32_t key) {

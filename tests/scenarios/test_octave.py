@@ -60,4 +60,4 @@ def test_errors_and_freed_functions_leave_no_stale_frame(bench):
     stacks.expect_path("recovery", "cellfun", "doomed", "tidy_up", share=1)
     assert stacks.seconds("outer") > 0.1 and not stacks.seconds("doomed", "outer")
     stacks.expect_path("red", "red_work", share=1)
-    stacks.expect_path("tan", "tan_work", share=1)
+    stacks.expect_path("blue", "blue_work", share=1)

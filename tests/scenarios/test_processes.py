@@ -84,7 +84,7 @@ def test_a_debugger_sees_no_signal_of_ours(bench, family):
 def test_children_that_outlive_the_command_are_named_and_run_on(bench, family):
     bench.must("mkfifo gate")
     done = bench.record(f"sh -c '(exec {family} await_input <gate) >out 2>&1 &'")
-    assert "still running" in done.said
+    assert "outlived the command" in done.said
     bench.must(": >gate")
     deadline = time.monotonic() + 60
     while "done" not in (bench.folder / "out").read_text() and time.monotonic() < deadline:

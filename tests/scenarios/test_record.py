@@ -37,7 +37,7 @@ def expect_whole_recording(bench):
 
 def test_the_last_lines_are_an_answer_and_a_next_step(bench, family):
     done = bench.record(f"{family} work")
-    assert re.search(r"\d%.* work ", done.said) and "strata report p.strata" in done.said
+    assert re.search(r"\d%.* spend ", done.said) and "strata report p.strata" in done.said
     assert bench.record(f"{family} work", "-q").said == ""
 
 
@@ -129,9 +129,11 @@ def test_samples_that_a_stopped_collector_misses_are_counted(bench):
 
 
 def test_a_full_disk_gives_an_error_a_readable_file_and_a_finished_program(bench, family):
-    script = f"{family} work; /bin/true $(head -c 9000 /dev/urandom | base64); " \
-             "/bin/true $(head -c 9000 /dev/urandom | base64); echo finished"
-    done = bench.record(f"bash -c '{script}'", under="prlimit --fsize=8000")
+    # Random arguments fill the recording, once its start is on the disk.
+    script = "until grep -q pid <($0 report p.strata --json 2>&1); do sleep 0.3; done; " \
+             "for i in {1..100}; do /bin/true $(head -c 9000 /dev/urandom | base64); done; " \
+             f"{family} work; echo finished"
+    done = bench.record(f"bash -c '{script}' {bench.strata}", under="prlimit --fsize=600000")
     assert (done.returncode, done.stdout) == (125, "finished\n")
     assert "p.strata" in done.said and "File too large" in done.said
     report = bench.run(f"{bench.strata} report p.strata --json")

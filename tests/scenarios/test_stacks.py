@@ -54,8 +54,8 @@ def test_a_coroutine_ends_at_its_own_root(bench, awkward):
 @pytest.mark.parametrize("flags", ["-no-pie -Wl,-z,max-page-size=0x200000",
                                    "-fno-asynchronous-unwind-tables", "-Wl,--build-id=none"])
 def test_other_ways_of_building_give_the_same_stack(bench, flags):
-    bench.record(f"{bench.build('stacks/awkward.c', flags)} realigned")
-    bench.stacks().expect_path("_start", "main", "realigned", "work", share=1)
+    bench.record(f"{bench.build('stacks/awkward.c', flags)} deep 3")
+    bench.stacks().expect_path("_start", "main", "descend", "work", share=1)
 
 
 def test_a_program_started_through_the_loader_is_sampled(bench, awkward):

@@ -17,22 +17,36 @@ static void stat_perf_map(struct stat *file) {
     system_call(SYS_newfstatat, AT_FDCWD, start, file, 0);
 }
 
-uint64_t jit_watch(void) {
-    static _Atomic uint64_t samples, announced_inode;
+static _Atomic uint64_t samples;
+
+/* Whether the collector has yet to hear of this process's perf map. */
+static bool has_new_map(struct stat *file) {
+    static _Atomic uint64_t announced_inode;
     static _Atomic uint32_t process;
     if (atomic_exchange(&process, session.process) != session.process)
         samples = announced_inode = 0;
+    stat_perf_map(file);
+    return atomic_exchange(&announced_inode, file->st_ino) != file->st_ino && file->st_ino;
+}
 
-    struct stat file = {0};
-    stat_perf_map(&file);
-    bool new_map = atomic_exchange(&announced_inode, file.st_ino) != file.st_ino && file.st_ino;
-
-    /* A jitdump file can appear at any time too, so the collector is asked to look ever more
-     * rarely. We wait for it, because the program may be about to delete the file, or to end. */
+/* We wait, because the program may be about to delete the files, or to end. */
+static void announce(void) {
     const struct record_jit_running running = {(uint32_t)session.pid};
-    uint64_t count = ++samples;
-    if ((new_map || (count & (count - 1)) == 0 || count % 4096 == 0) &&
-        session_send(RECORD_JIT_RUNNING, &running, sizeof running, NULL, 0))
+    if (session_send(RECORD_JIT_RUNNING, &running, sizeof running, NULL, 0))
         ring_wait_drained(session.ring);
+}
+
+/* A jitdump file can appear at any time too, so the collector is asked to look ever more rarely. */
+uint64_t jit_watch(void) {
+    struct stat file = {0};
+    bool new_map = has_new_map(&file);
+    uint64_t count = ++samples;
+    if (new_map || (count & (count - 1)) == 0 || count % 4096 == 0)
+        announce();
     return (uint64_t)file.st_size;
+}
+
+void jit_watch_before_fork(void) {
+    if (has_new_map(&(struct stat){0}))
+        announce();
 }

@@ -9,7 +9,6 @@
 #include <fcntl.h>
 #include <linux/close_range.h>
 #include <sys/mman.h>
-#include <sys/single_threaded.h>
 
 struct request {
     int tid;
@@ -44,7 +43,7 @@ static void open_event_in_private(void *request) {
  * with other threads about, a helper opens the event in an empty descriptor table of its own. */
 void *perf_event_start(uint64_t period_ns, bool once) {
     struct request request = {session_tid, period_ns, once, NULL};
-    if (__libc_single_threaded || call_in_helper_thread(open_event_in_private, &request) < 0)
+    if (!session.has_had_threads || call_in_helper_thread(open_event_in_private, &request) < 0)
         open_event(&request);
     return request.event;
 }

@@ -3,6 +3,7 @@
 #include "agent/runtime.h"
 #include "agent/safe/calls_x86_64.h"
 #include "agent/safe/jit_watch.h"
+#include "agent/safe/restart.h"
 #include "agent/safe/signal_view.h"
 #include "wire/system_x86_64.h"
 
@@ -107,6 +108,8 @@ static void on_clock(siginfo_t *info, void *context) {
     send_unseen_time(reading.unseen_ns);
     if (reading.user_ns || reading.kernel_ns)
         take_sample(thread, reading, context);
+    if (info->si_code == SI_TIMER)
+        restart_set_right(context);
     errno = saved_errno;
 }
 

@@ -21,7 +21,7 @@ outer ();
 
 # Functions come and go, and take each other's addresses.
 for i = 1:40
-  name = {"red", "tan"}{mod(i, 2) + 1};
+  name = {"red", "blue"}{mod(i, 2) + 1};
   eval (sprintf ("function %s (), %s_work (); end", name, name));
   eval (sprintf ("function %s_work (), spin (0.005); end", name));
   feval (name);

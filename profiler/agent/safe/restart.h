@@ -1,0 +1,9 @@
+/* When two signals are due on the way out of a system call, the first decides the call's fate. The
+ * kernel takes a thread's own signals first, so a clock's can get ahead of the one that interrupted
+ * the call. */
+#pragma once
+
+#include <ucontext.h>
+
+/* For a timer's signal: gives the call the fate that the program's own signal would have. */
+void restart_set_right(ucontext_t *context);
