@@ -11,12 +11,12 @@ static const int perf_calls[] = {SYS_perf_event_open, SYS_clone, SYS_close_range
                                  SYS_ioctl,           SYS_fcntl, SYS_exit};
 
 static const int essential_calls[] = {
-    SYS_rt_sigreturn, SYS_rt_sigprocmask,   SYS_rt_sigaction, SYS_rt_sigtimedwait, SYS_sigaltstack,
-    SYS_timer_create, SYS_timer_settime,    SYS_timer_delete, SYS_clock_gettime,   SYS_futex,
-    SYS_getpid,       SYS_getppid,          SYS_gettid,       SYS_prctl,           SYS_mmap,
-    SYS_munmap,       SYS_mprotect,         SYS_shmat,        SYS_shmdt,           SYS_newfstatat,
-    SYS_openat,       SYS_pread64,          SYS_close,        SYS_access,          SYS_getcwd,
-    SYS_readlink,     SYS_fgetxattr,        SYS_getuid,       SYS_geteuid,         SYS_getgid,
+    SYS_rt_sigreturn, SYS_rt_sigprocmask,   SYS_rt_sigaction,  SYS_rt_sigtimedwait, SYS_sigaltstack,
+    SYS_timer_create, SYS_timer_settime,    SYS_timer_delete,  SYS_clock_gettime,   SYS_futex,
+    SYS_getpid,       SYS_getppid,          SYS_gettid,        SYS_prctl,           SYS_mmap,
+    SYS_munmap,       SYS_mprotect,         SYS_shmat,         SYS_shmdt,           SYS_newfstatat,
+    SYS_openat,       SYS_pread64,          SYS_close,         SYS_access,          SYS_getcwd,
+    SYS_readlink,     SYS_fgetxattr,        SYS_getuid,        SYS_geteuid,         SYS_getgid,
     SYS_getegid,      SYS_process_vm_readv, SYS_rt_sigpending,
 };
 

@@ -26,7 +26,8 @@ uint64_t *table_find(const struct table *table, const void *key, size_t key_size
 /* The key's value, which starts as 0 if the key is new. The pointer lasts as above. */
 uint64_t *table_insert(struct table *table, const void *key, size_t key_size);
 
-/* For a table that numbers its keys from 0, in order of insertion. Returns whether the key is new. */
+/* For a table that numbers its keys from 0, in order of insertion. Returns whether the key is new.
+ */
 bool table_number(struct table *table, const void *key, size_t key_size, uint32_t *number);
 
 /* Leaves the table empty and usable. Suits CLEANUP. */

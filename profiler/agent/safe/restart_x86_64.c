@@ -22,11 +22,11 @@ static bool find_due_handler(uint64_t mask, struct kernel_action *action) {
 /* The calls that SA_RESTART applies to, after signal(7). */
 static bool obeys_restart_flag(greg_t number) {
     static const uint16_t numbers[] = {
-        SYS_read,     SYS_readv,    SYS_write,     SYS_writev,       SYS_ioctl,
-        SYS_open,     SYS_openat,   SYS_wait4,     SYS_waitid,       SYS_accept,
-        SYS_accept4,  SYS_connect,  SYS_recvfrom,  SYS_recvmsg,      SYS_recvmmsg,
-        SYS_sendto,   SYS_sendmsg,  SYS_sendmmsg,  SYS_flock,        SYS_fcntl,
-        SYS_futex,    SYS_splice,   SYS_sendfile,  SYS_mq_timedsend, SYS_mq_timedreceive,
+        SYS_read,     SYS_readv,   SYS_write,    SYS_writev,       SYS_ioctl,
+        SYS_open,     SYS_openat,  SYS_wait4,    SYS_waitid,       SYS_accept,
+        SYS_accept4,  SYS_connect, SYS_recvfrom, SYS_recvmsg,      SYS_recvmmsg,
+        SYS_sendto,   SYS_sendmsg, SYS_sendmmsg, SYS_flock,        SYS_fcntl,
+        SYS_futex,    SYS_splice,  SYS_sendfile, SYS_mq_timedsend, SYS_mq_timedreceive,
         SYS_getrandom};
     for (size_t i = 0; i < LENGTH(numbers); i++)
         if (number == numbers[i])
@@ -66,7 +66,8 @@ static uintptr_t temporary_mask(struct peek *peek, uint64_t number, const greg_t
 static void call_again(struct peek *peek, greg_t *registers, uint64_t mask) {
     uintptr_t call = (uintptr_t)registers[REG_RIP] - SYSCALL_BYTES;
     uint64_t move = peek_number(peek, call - MOVE_BYTES, MOVE_BYTES), number = move >> 8;
-    uintptr_t open_mask = (uint8_t)move == MOVE_TO_EAX ? temporary_mask(peek, number, registers) : 0;
+    uintptr_t open_mask =
+        (uint8_t)move == MOVE_TO_EAX ? temporary_mask(peek, number, registers) : 0;
     struct kernel_action action = {0};
     if (peek_readable(peek, open_mask, sizeof mask) && !find_due_handler(mask, &action) &&
         find_due_handler(peek_word(peek, open_mask), &action)) {

@@ -17,8 +17,8 @@ struct session {
     const char *agent_path;
     uint32_t process;
     int pid;
-    int debugged_pid; /* has asked to be traced: this process, or a child of vfork */
-    bool has_had_threads; /* since its fork or exec */
+    int debugged_pid;       /* has asked to be traced: this process, or a child of vfork */
+    bool has_had_threads;   /* since its fork or exec */
     _Atomic bool sandboxed; /* a system call of the agent's could now kill the program */
     int (*clock_gettime)(clockid_t, struct timespec *); /* the vDSO's, or NULL */
 };
