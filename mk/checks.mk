@@ -44,8 +44,9 @@ OWN_CODE = $(sort $(shell find . -path ./$(BUILD) -prune -o -type f \( $(1) \) -
 C_FILES = $(call OWN_CODE,-name '*.[ch]' -o -name '*.cc')
 TIDY_FLAGS = $(LANGUAGE) $(WARNINGS)
 JDK_HEADERS = /usr/lib/jvm/default-java/include
+OCTAVE_HEADERS = $(shell mkoctfile -p OCTINCLUDEDIR)
 tidy/tests/programs/%: TIDY_FLAGS = -D_GNU_SOURCE -Wall -Wextra -Itests/programs \
-    $(addprefix -isystem ,$(JDK_HEADERS) $(JDK_HEADERS)/linux $(shell mkoctfile -p OCTINCLUDEDIR))
+    $(addprefix -isystem ,$(JDK_HEADERS) $(JDK_HEADERS)/linux $(OCTAVE_HEADERS) $(OCTAVE_HEADERS)/..)
 
 lint: $(addprefix tidy/,$(filter %.c %.cc,$(C_FILES))) ## Check the format, and run every linter
 	clang-format --dry-run --Werror $(C_FILES)

@@ -89,9 +89,8 @@ static uint64_t identify(const struct record_object *record, const char *path) {
         return memo_mix_bytes(identity, record->build_id, record->build_id_size);
     struct stat file = {0};
     system_call(SYS_newfstatat, AT_FDCWD, path, &file, 0);
-    const uint64_t traits[] = {file.st_ino, file.st_size, file.st_mtim.tv_sec,
-                               file.st_mtim.tv_nsec};
-    return memo_mix_bytes(identity, traits, sizeof traits);
+    identity = memo_mix(memo_mix(identity, file.st_ino), file.st_size);
+    return memo_mix(memo_mix(identity, file.st_mtim.tv_sec), file.st_mtim.tv_nsec);
 }
 
 static void add(const struct link_map *map) {

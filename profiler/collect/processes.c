@@ -7,8 +7,7 @@
 #include <sys/wait.h>
 
 static const char *const obstacle_reasons[LAUNCH_OBSTACLE_COUNT] = {
-    [LAUNCH_CLEAR] = "it ended while loading, was short of address space, or runs as another user "
-                     "or in another container",
+    [LAUNCH_CLEAR] = "it ended while loading, lacked memory, or has another user or container",
     [LAUNCH_NO_PROGRAM] = "its file could not be examined",
     [LAUNCH_STATIC] = "it is statically linked",
     [LAUNCH_PRIVILEGED] = "it is setuid, setgid or has capabilities",

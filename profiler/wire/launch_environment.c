@@ -102,7 +102,7 @@ void launch_restore_environment(char **environment, const char *agent_path) {
         if ((ours == value && !*rest) || find_last(environment, index, LAUNCH_PRELOAD) >= 0)
             remove_variable(environment, &count, index);
         else if (ours == value)
-            memmove(ours, rest + 1, strlen(rest));
+            memmove(ours, rest + 1, strlen(rest + 1) + 1);
         else
             memmove(ours - 1, rest, strlen(rest) + 1);
     }

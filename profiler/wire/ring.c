@@ -23,32 +23,48 @@ static uint64_t put(uint8_t *lane, uint64_t position, const void *bytes, size_t 
     return position + size;
 }
 
+enum attempt { WRITTEN, LANE_FULL, LANE_BUSY };
+
+static enum attempt write_to_lane(struct ring *ring, int index, struct record *header,
+                                  const struct iovec *parts, int count) {
+    struct ring_lane *lane = &ring->lanes[index];
+    uint32_t nobody = 0;
+    if (!atomic_compare_exchange_strong(&lane->writer, &nobody, header->tid))
+        return LANE_BUSY;
+    uint64_t room = RING_LANE_BYTES - (header->kind == RECORD_SAMPLE ? ROOM_KEPT_FROM_SAMPLES : 0);
+    uint64_t position = lane->head;
+    bool fits = position - lane->tail + ring_padded(header->size) <= room;
+    if (fits) {
+        header->order = ring->next_order++;
+        position = put(ring->bytes[index], position, header, sizeof *header);
+        for (int i = 0; i < count; i++)
+            position = put(ring->bytes[index], position, parts[i].iov_base, parts[i].iov_len);
+        atomic_store_explicit(&lane->head, ring_padded(position), memory_order_release);
+    }
+    atomic_store_explicit(&lane->writer, 0, memory_order_release);
+    return fits ? WRITTEN : LANE_FULL;
+}
+
+/* With hundreds of threads, every lane's writer may have been preempted, and needs a turn. */
 bool ring_write(struct ring *ring, struct record *header, const struct iovec *parts, int count) {
+    enum { TURNS_GIVEN = 100 };
     uint64_t size = sizeof *header;
     for (int i = 0; i < count; i++)
         size += parts[i].iov_len;
     if (size > RING_RECORD_LIMIT)
         return false;
     header->size = (uint32_t)size;
-    uint64_t room = RING_LANE_BYTES - (header->kind == RECORD_SAMPLE ? ROOM_KEPT_FROM_SAMPLES : 0);
-
-    for (int index = 0; index < RING_LANES; index++) {
-        struct ring_lane *lane = &ring->lanes[index];
-        uint32_t nobody = 0;
-        if (!atomic_compare_exchange_strong(&lane->writer, &nobody, header->tid))
-            continue;
-        uint64_t position = lane->head;
-        bool fits = position - lane->tail + ring_padded(size) <= room;
-        if (fits) {
-            header->order = ring->next_order++;
-            position = put(ring->bytes[index], position, header, sizeof *header);
-            for (int i = 0; i < count; i++)
-                position = put(ring->bytes[index], position, parts[i].iov_base, parts[i].iov_len);
-            atomic_store_explicit(&lane->head, ring_padded(position), memory_order_release);
+    for (int turn = 0; turn < TURNS_GIVEN; turn++) {
+        int busy = 0;
+        for (int index = 0; index < RING_LANES; index++) {
+            enum attempt attempt = write_to_lane(ring, index, header, parts, count);
+            if (attempt == WRITTEN)
+                return true;
+            busy += attempt == LANE_BUSY;
         }
-        atomic_store_explicit(&lane->writer, 0, memory_order_release);
-        if (fits)
-            return true;
+        if (busy < RING_LANES / 2)
+            break;
+        system_call(SYS_sched_yield);
     }
     return false;
 }

@@ -24,7 +24,7 @@ static inline bool peek_readable(struct peek *peek, uintptr_t address, size_t si
 /* The little-endian number of up to 8 bytes at the address, or 0 if it can't be read. */
 static inline uint64_t peek_number(struct peek *peek, uintptr_t address, size_t size) {
     uint64_t value = 0;
-    if (peek_readable(peek, address, size))
+    if (address && peek_readable(peek, address, size))
         memcpy(&value, (const void *)address, size);
     return value;
 }

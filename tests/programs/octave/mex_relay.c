@@ -7,6 +7,7 @@ DISTINCT static void work_in_mex(void) {
     spend(0.15);
 }
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 void mexFunction(int result_count, mxArray *results[], int argument_count,
                  const mxArray *arguments[]) {
     (void)result_count, (void)results, (void)argument_count;

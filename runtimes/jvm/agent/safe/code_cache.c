@@ -43,7 +43,7 @@ static bool find_in_heap(uintptr_t heap, uintptr_t address, struct jvm_blob *blo
               shift = jvm_get(heap, jvm.heap_segment_shift);
     const volatile uint8_t *hops = (const uint8_t *)jvm_get(map, jvm.space_low);
     uintptr_t segment = (address - low) >> shift;
-    if ((uintptr_t)&hops[segment] >= jvm_get(map, jvm.space_high))
+    if (!hops || (uintptr_t)&hops[segment] >= jvm_get(map, jvm.space_high))
         return false;
     for (uint8_t hop; (hop = hops[segment]); segment -= hop)
         if (hop == FREE_SEGMENT || hop > segment)
@@ -55,8 +55,9 @@ static bool find_in_heap(uintptr_t heap, uintptr_t address, struct jvm_blob *blo
 
 bool jvm_find_blob(uintptr_t address, struct jvm_blob *blob) {
     uintptr_t heaps = jvm_get(0, jvm.code_heaps);
-    for (uint64_t i = 0; heaps && i < jvm_get(heaps, jvm.array_length); i++)
-        if (find_in_heap(((const uintptr_t *)jvm_get(heaps, jvm.array_data))[i], address, blob))
+    const uintptr_t *list = heaps ? (const uintptr_t *)jvm_get(heaps, jvm.array_data) : NULL;
+    for (uint64_t i = 0; list && i < jvm_get(heaps, jvm.array_length); i++)
+        if (find_in_heap(list[i], address, blob))
             return true;
     return false;
 }

@@ -19,6 +19,7 @@ static bool send(struct walk *walk, enum jvm_record_kind kind, uintptr_t address
     struct jvm_record record = {kind, address};
     parts[0] = (struct iovec){&record, sizeof record};
     bool sent = session_send_parts(RECORD_RUNTIME, JVM_TAG, parts, count);
+    parts[0].iov_base = NULL;
     walk->incomplete |= !sent;
     return sent;
 }
