@@ -42,7 +42,8 @@ def test_a_c_program_that_embeds_the_jvm_is_the_root(bench, java):
 @pytest.mark.parametrize("mode", ["", "-Xint"])
 def test_frames_have_their_source_lines(bench, java, mode):
     bench.record(f"{java} {mode} Layers backInJava")
-    way_down, hot = (line_of("jvm/Layers.java", words) for words in ["the way down", "the hot line"])
+    way_down, hot = (line_of("jvm/Layers.java", words)
+                     for words in ["the way down", "the hot line"])
     assert bench.stacks("--lines").seconds(
         f"Layers.backInJava (Layers.java:{way_down})", f"Layers.scramble (Layers.java:{hot})"
     ) > 0.9 * bench.stacks().seconds("Layers.scramble")
@@ -87,6 +88,7 @@ def test_a_jvm_started_by_a_jvm_is_followed(bench, java):
 def test_nearly_all_of_javac_reaches_its_root(bench):
     bench.record(f'{JDK}/bin/javac -d . "$P/jvm/Layers.java"', "-F 4000")
     stacks = bench.stacks()
-    stacks.expect_path("com.sun.tools.javac.Main.main", re.compile(r"com\.sun\.tools\.javac\.comp\..*"),
+    stacks.expect_path("com.sun.tools.javac.Main.main",
+                       re.compile(r"com\.sun\.tools\.javac\.comp\..*"),
                        share=0.98)
     assert stacks.whole_share() > 0.99

@@ -63,7 +63,8 @@ def test_ignored_and_blocked_signals_are_inherited(bench):
     ("", 125, "needs"),
 ])
 def test_a_command_that_cannot_start_leaves_the_old_recording(bench, command, status, words):
-    bench.must(r"echo old >p.strata; : >plain.txt; printf '#!/bin/sh\r\n' >windows.sh; chmod +x *.sh")
+    bench.must(r"echo old >p.strata; : >plain.txt")
+    bench.must(r"printf '#!/bin/sh\r\n' >windows.sh; chmod +x windows.sh")
     done = bench.record(command)
     assert done.returncode == status and words in done.said
     assert (bench.folder / "p.strata").read_text() == "old\n"
@@ -115,7 +116,7 @@ def test_the_program_runs_on_when_the_collector_is_killed(bench, family):
 
 def test_samples_that_a_stopped_collector_misses_are_counted(bench):
     awkward = bench.build("stacks/awkward.c")
-    script = f"echo ready; read go; for i in 1 2 3 4 5 6 7 8; do {awkward} deep 12000; done; echo done"
+    script = f"echo ready; read go; for i in $(seq 8); do {awkward} deep 12000; done; echo done"
     strata = start(bench, "sh", "-c", script, options=["-F", "10000"])
     strata.send_signal(signal.SIGSTOP)
     strata.stdin.write("go\n")

@@ -47,7 +47,8 @@ def test_time_under_a_mask_that_strata_cannot_see_shows_as_lost(bench, handlers)
 def test_stacks_go_through_signal_frames_and_signal_stacks(bench, handlers):
     bench.record_unchanged(f"{handlers} work_in_handler")
     stacks = bench.stacks()
-    stacks.expect_path("_start", "work_in_handler", re.compile("g?raise|gsignal"), "busy_handler", "work")
+    stacks.expect_path("_start", "work_in_handler", re.compile("g?raise|gsignal"),
+                       "busy_handler", "work")
     assert stacks.seconds("work") > 0.28
 
 
