@@ -220,6 +220,15 @@ static void define_at_first_line(struct debug_info *info, uint32_t unit, uint64_
     function->definition_line = first.line;
 }
 
+/* LDC puts the lines of an imported template's cleanup scopes in the module that is being compiled.
+ * D has no #include, so a function's lines are in the file that defines it. */
+static void mend_d_files(Dwarf_Die *unit, struct code_place *places, size_t count) {
+    const char *module = basename(dwarf_diename(unit) ?: "");
+    for (struct code_place *place = places; place < places + count; place++)
+        if (place->file && place->definition_file && strcmp(basename(place->file), module) == 0)
+            place->file = place->definition_file;
+}
+
 size_t debug_info_lookup(struct debug_info *info, uint64_t address, struct code_place *places,
                          size_t limit) {
     address -= info->bias;
@@ -251,6 +260,8 @@ size_t debug_info_lookup(struct debug_info *info, uint64_t address, struct code_
         define_at_first_line(info, unit, address, places);
     count = count ? count : 1;
     find_line(info, unit, address, &places[count - 1]);
+    if (die_language(&info->scopes.items[unit].die) == DW_LANG_D)
+        mend_d_files(&info->scopes.items[unit].die, places, count);
     return count;
 }
 
