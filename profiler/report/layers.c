@@ -1,5 +1,9 @@
 #include "report/layers.h"
 
+#include "base/memory.h"
+
+#include <string.h>
+
 static const struct {
     const char *name, *style;
 } layers[LAYER_COUNT] = {
@@ -19,4 +23,15 @@ const char *layer_style(enum layer layer) {
 
 bool layer_is_hosted(enum layer layer) {
     return layer != LAYER_NATIVE && layer != LAYER_KERNEL && layer != LAYER_WAITING;
+}
+
+bool layer_is_library_file(const char *path) {
+    /* A class knows its source only by its package. */
+    static const char *const folders[] = {"/usr/include/", "/usr/lib/", "/usr/share/",
+                                          "java/",         "javax/",    "jdk/",
+                                          "sun/",          "com/sun/",  "node:"};
+    for (size_t i = 0; i < LENGTH(folders); i++)
+        if (strncmp(path, folders[i], strlen(folders[i])) == 0)
+            return true;
+    return false;
 }

@@ -1,6 +1,7 @@
 #include "report/tally.h"
 
 #include "base/memory.h"
+#include "report/layers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -92,12 +93,14 @@ tally_array tally_layers(const struct profile *profile) {
     return tally_by(profile, find_layer, NULL);
 }
 
-tally_array tally_layer_lines(const struct profile *profile, enum layer layer) {
+static tally_array tally_kept_lines(const struct profile *profile, enum layer layer,
+                                    bool with_libraries) {
     const struct recording *recording = profile->recording;
     CLEANUP(cleanup_free) uint32_t *kept = memory_zeroed(recording->frames.count, sizeof *kept);
     for (uint32_t id = 1; id < recording->frames.count; id++) {
         const struct frame *frame = &recording->frames.items[id];
-        if (frame->line && recording->functions.items[frame->function].layer == layer)
+        if (frame->line && recording->functions.items[frame->function].layer == layer &&
+            (with_libraries || !layer_is_library_file(recording->files.items[frame->file])))
             kept[id] = id;
     }
     struct profile narrowed = *profile;
@@ -105,4 +108,15 @@ tally_array tally_layer_lines(const struct profile *profile, enum layer layer) {
     tally_array lines = tally_lines(&narrowed);
     tree_free(&narrowed.stacks);
     return lines;
+}
+
+tally_array tally_layer_lines(const struct profile *profile, const struct tally *layer) {
+    tally_array own = tally_kept_lines(profile, layer->site.layer, false);
+    uint64_t own_us = 0;
+    for (size_t i = 0; i < own.count; i++)
+        own_us += own.items[i].self.us;
+    if (own_us >= layer->total.us / 2)
+        return own;
+    array_free(&own);
+    return tally_kept_lines(profile, layer->site.layer, true);
 }

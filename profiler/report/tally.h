@@ -34,9 +34,10 @@ tally_array tally_functions(const struct profile *profile);
 tally_array tally_lines(const struct profile *profile);
 tally_array tally_layers(const struct profile *profile);
 
-/* The source lines of one layer. A line's self time takes in all that it calls, up to the next line
- * of that layer. */
-tally_array tally_layer_lines(const struct profile *profile, enum layer layer);
+/* The source lines of one of tally_layers. A line's self time takes in all that it calls, up to the
+ * next line that is listed. A standard library's lines are left out, unless that loses most of the
+ * time. */
+tally_array tally_layer_lines(const struct profile *profile, const struct tally *layer);
 
 /* Reorders by total time. */
 void tally_sort_by_total(tally_array *tallies);

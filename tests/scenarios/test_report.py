@@ -62,6 +62,18 @@ def test_the_report_leads_with_the_interpreted_line_that_causes_the_native_time(
     assert (first_row[0], first_row[-1]) == ("50.0%", "solve.m:7")
 
 
+def test_the_report_leads_with_the_programs_own_line_and_not_the_librarys(bench):
+    def first_place(*frames):
+        made = Composer("java")
+        made.spend(100, *frames)
+        made.save(bench.folder / "p.strata")
+        return re.search(r"^ *\d+\.\d%.*", bench.ask("report p.strata"), re.M)[0].split()[-1]
+
+    library = "java.util.List.contains @ java/util/List.java:30 +java"
+    assert first_place("Words.distinct @ Words.java:8 +java", library) == "Words.java:8"
+    assert first_place(library) == "List.java:30"
+
+
 def test_the_tree_indents_at_forks_and_folds_recursion(bench):
     assert bench.ask("report p.strata --tree --thread octave").splitlines()[-9:] == [
         "100.0%      -  native  _start",

@@ -55,13 +55,21 @@ class Page {
         this.flame.chooseWidest(first);
     }
 
-    /** The page opens on the topmost function that has source to show, or on the topmost. */
+    /** The page opens on the program's own source that causes the most time, if it has any. */
     firstFunction() {
-        const {frames, files} = this.data;
-        const withSource =
-            new Set(frames.filter(({file}) => file >= 0 && files[file].text).map(({func}) => func));
-        const top = this.table.order.slice(0, 20);
-        return [...top.filter(func => withSource.has(func)), ...top, -1][0];
+        const {data: {files, functions}, stacks, costs, table} = this;
+        const nearestOwn = new Int32Array(stacks.count);
+        const caused = new Float64Array(functions.length);
+        for (let stack = 1; stack < stacks.count; stack++) {
+            const file = files[stacks.frame(stack).file];
+            nearestOwn[stack] = file?.text && !file.isLibrary
+                ? stack : nearestOwn[stacks.parent[stack]];
+            if (nearestOwn[stack])
+                caused[stacks.func[nearestOwn[stack]]] += costs.self[stack];
+        }
+        const candidates = this.costsBefore ? table.order.slice(0, 1) : table.order;
+        return candidates.reduce((best, func) => caused[func] > caused[best] ? func : best,
+            candidates[0] ?? -1);
     }
 
     addLayerSwitches() {

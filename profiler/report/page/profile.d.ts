@@ -71,6 +71,8 @@ interface SourceFile {
     path: string;
     text: string;
     remark: string;
+    /** The system's, or a standard library's. */
+    isLibrary: boolean;
 }
 
 interface Func {

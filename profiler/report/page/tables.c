@@ -1,6 +1,7 @@
 #include "report/page/tables.h"
 
 #include "base/memory.h"
+#include "report/layers.h"
 #include "report/text.h"
 
 #include <inttypes.h>
@@ -50,10 +51,11 @@ static int add_file(struct page_tables *tables, const struct recording *recordin
     if (!id)
         return -1;
     if (table_number(&tables->file_numbers, &key, sizeof key, &number))
-        json_array_append_new(tables->files,
-                              json_pack("{so so so}", "path", text_json(recording->files.items[id]),
-                                        "text", text_json(source->text), "remark",
-                                        text_json(source->remark)));
+        json_array_append_new(
+            tables->files,
+            json_pack("{so so so sb}", "path", text_json(recording->files.items[id]), "text",
+                      text_json(source->text), "remark", text_json(source->remark), "isLibrary",
+                      layer_is_library_file(recording->files.items[id])));
     return (int)number;
 }
 

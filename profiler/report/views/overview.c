@@ -81,21 +81,21 @@ void overview_print_head(const struct profile *profile, const struct screen *scr
     print_layers(profile, screen);
 }
 
-/* For each language in a mixed profile, its hottest lines, billed for all that they call. */
+/* For each language in the profile, its hottest lines, billed for all that they call. */
 static uint32_t print_hosted_lines(const struct profile *profile, size_t limit,
                                    const struct screen *screen) {
     uint32_t hottest = 0;
     CLEANUP(array_free) tally_array layers = tally_layers(profile);
     tally_sort_by_total(&layers);
     for (const struct tally *layer = layers.items; layer < layers.items + layers.count; layer++) {
-        if (!layer_is_hosted(layer->site.layer) || layers.count == 1 ||
+        if (!layer_is_hosted(layer->site.layer) || profile->filter.one_layer ||
             layer->total.us < profile->total.us / 10)
             continue;
-        CLEANUP(array_free) tally_array lines = tally_layer_lines(profile, layer->site.layer);
+        CLEANUP(array_free) tally_array lines = tally_layer_lines(profile, layer);
         size_t shown = rows_with_self_time(&lines, limit);
         if (!shown)
             continue;
-        screen_line(screen, STYLE_BOLD, "The hottest %s lines, with the native code that they call",
+        screen_line(screen, STYLE_BOLD, "The hottest %s lines, with the libraries that they call",
                     layer_name(layer->site.layer));
         rows_print_sites(profile, &lines, shown, screen);
         fputc('\n', screen->stream);

@@ -4,8 +4,16 @@
 #include "report/layers.h"
 #include "report/views/rows.h"
 
-/* Every wait ends in the C library, and a hosted language's passes through its runtime first. What
- * tells waits apart is the innermost hosted line, or else the call into that library. */
+/* Every wait ends in the C library, and a hosted language's passes through its own library first.
+ * What tells waits apart is the program's own hosted line, or else the call into the C library. */
+static int relevance(const struct profile *profile, uint32_t node, uint32_t innermost) {
+    const struct frame *frame = profile_frame(profile, node);
+    const struct function *function = profile_function(profile, node);
+    if (layer_is_hosted(function->layer) && frame->line)
+        return layer_is_library_file(profile->recording->files.items[frame->file]) ? 2 : 3;
+    return function->object != profile_function(profile, innermost)->object;
+}
+
 static bool find_waiter(const struct profile *profile, uint32_t node, const void *context,
                         struct site *site) {
     (void)context;
@@ -13,15 +21,9 @@ static bool find_waiter(const struct profile *profile, uint32_t node, const void
     uint32_t innermost = nodes[node].parent, waiter = innermost;
     if (!profile_is_waiting(profile, node))
         return false;
-    for (uint32_t at = innermost; at; at = nodes[at].parent) {
-        const struct function *function = profile_function(profile, at);
-        if (layer_is_hosted(function->layer) && profile_frame(profile, at)->line) {
+    for (uint32_t at = innermost; at; at = nodes[at].parent)
+        if (relevance(profile, at, innermost) > relevance(profile, waiter, innermost))
             waiter = at;
-            break;
-        }
-        if (waiter == innermost && function->object != profile_function(profile, waiter)->object)
-            waiter = at;
-    }
     *site = tally_line(profile, waiter);
     return true;
 }
