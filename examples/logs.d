@@ -11,7 +11,7 @@ int[string] countFailures(string[] lines) {
     int[string] failures;
     foreach (line; lines) {
         auto entry = parseJSON(line);
-        auto found = entry["request"].str.matchFirst(regex(`(\w+) (\S+) HTTP/\S+ (5\d\d)`));
+        auto found = entry["request"].str.matchFirst(regex(`(.*) (.*) (.*) (5\d\d)`));
         if (found)
             failures[entry["user"].str]++;
     }

@@ -62,24 +62,42 @@ static bool is_chosen(const struct profile *profile, const struct sample *sample
            (!filter->to_ns || sample->time_ns < filter->to_ns);
 }
 
-/* Samples hit stacks at random, so they are summed in a small array first, which misses the cache
- * less than the nodes would. */
+static void add_sample(struct profile *profile, const struct sample *sample, struct cost *sums) {
+    struct cost cost = {sample->weight_us, 1};
+    uint32_t part = recording_part_at(profile->recording, sample->time_ns);
+    cost_add(&profile->recorded, cost);
+    if (is_chosen(profile, sample, part)) {
+        cost_add(&profile->part_costs[part], cost);
+        cost_add(&profile->thread_costs[sample->thread], cost);
+        cost_add(&sums[sample->stack], cost);
+    }
+}
+
+/* Samples hit stacks at random. They are summed in a small array first, which misses the cache less
+ * than the nodes would, and in batches, so that those misses overlap. */
+static struct cost *sum_by_stack(struct profile *profile) {
+    const struct recording *recording = profile->recording;
+    struct cost *sums = memory_zeroed(recording->stacks.count, sizeof *sums);
+    struct sample_position position = {0};
+    struct sample batch[64];
+    for (size_t count = LENGTH(batch); count == LENGTH(batch);) {
+        for (count = 0; count < LENGTH(batch) &&
+                        sample_log_next(&recording->samples, &position, &batch[count]);
+             count++) {
+            __builtin_prefetch(&profile->node_of_stack[batch[count].stack]);
+            __builtin_prefetch(&sums[batch[count].stack]);
+        }
+        for (size_t i = 0; i < count; i++)
+            add_sample(profile, &batch[i], sums);
+    }
+    return sums;
+}
+
 static void add_samples(struct profile *profile, const uint8_t *holds) {
     const struct recording *recording = profile->recording;
     profile->thread_costs = memory_zeroed(recording->threads.count, sizeof(struct cost));
     profile->part_costs = memory_zeroed(recording->parts.count, sizeof(struct cost));
-    CLEANUP(cleanup_free) struct cost *sums = memory_zeroed(recording->stacks.count, sizeof *sums);
-    struct sample_position position = {0};
-    for (struct sample sample; sample_log_next(&recording->samples, &position, &sample);) {
-        struct cost cost = {sample.weight_us, 1};
-        cost_add(&profile->recorded, cost);
-        uint32_t part = recording_part_at(recording, sample.time_ns);
-        if (is_chosen(profile, &sample, part)) {
-            cost_add(&profile->part_costs[part], cost);
-            cost_add(&profile->thread_costs[sample.thread], cost);
-            cost_add(&sums[sample.stack], cost);
-        }
-    }
+    CLEANUP(cleanup_free) struct cost *sums = sum_by_stack(profile);
     for (size_t id = 1; id < recording->stacks.count; id++) {
         cost_add(&profile->total, sums[id]);
         cost_add(&profile->stacks.nodes.items[profile->node_of_stack[id]].self, sums[id]);

@@ -15,14 +15,25 @@ void tree_free(struct tree *tree) {
     table_free(&tree->children);
 }
 
+static uint32_t add_node(struct tree *tree, uint32_t parent, uint32_t key) {
+    uint32_t depth = tree->nodes.items[parent].depth + 1;
+    array_push(&tree->nodes, (struct node){.key = key, .parent = parent, .depth = depth});
+    return (uint32_t)tree->nodes.count - 1;
+}
+
+/* Most nodes are only children, so a first child stays out of the table. */
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t key) {
+    uint32_t first = tree->nodes.items[parent].first_child;
+    if (!first) {
+        first = add_node(tree, parent, key);
+        tree->nodes.items[parent].first_child = first;
+    }
+    if (tree->nodes.items[first].key == key)
+        return first;
     uint64_t edge = (uint64_t)parent << 32 | key;
     uint64_t *child = table_insert(&tree->children, &edge, sizeof edge);
-    if (!*child) {
-        *child = tree->nodes.count;
-        uint32_t depth = tree->nodes.items[parent].depth + 1;
-        array_push(&tree->nodes, (struct node){.key = key, .parent = parent, .depth = depth});
-    }
+    if (!*child)
+        *child = add_node(tree, parent, key);
     return (uint32_t)*child;
 }
 
@@ -58,6 +69,8 @@ static void sort_children(struct tree *tree) {
 void tree_finish(struct tree *tree) {
     table_free(&tree->children);
     struct node *nodes = tree->nodes.items;
+    for (size_t id = 0; id < tree->nodes.count; id++)
+        nodes[id].first_child = 0;
     for (uint32_t id = (uint32_t)tree->nodes.count - 1; id > 0; id--) {
         struct node *node = &nodes[id], *parent = &nodes[node->parent];
         cost_add(&node->total, node->self);

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from composer import Composer
 from workbench import PROGRAMS
 
 BUILD = "gcc -O2 -g src/symbols/shares.c -o app"
@@ -179,3 +180,12 @@ def test_jit_code_shows_its_instructions_if_the_jit_gave_them(bench):
                      bench.ask("annotate p.strata mix --asm"))
     bench.record("node --perf-basic-prof --no-turbo-inlining mix.js")
     assert "a perf map has only names" in refusal(bench, "p.strata mix --asm")
+
+
+def test_a_source_that_was_edited_gives_way_to_its_copy_on_the_source_path(bench):
+    made = Composer("app", started_unix_ns=10**18)
+    made.spend(10, f"main @ {bench.folder}/app.c:1")
+    made.save(bench.folder / "p.strata")
+    bench.must("echo edited >app.c; mkdir old; echo original >old/app.c; touch -d @0 old/app.c")
+    assert "newer than the run" in bench.ask("annotate p.strata main")
+    assert "1  original" in bench.ask("annotate p.strata main --source-path old")

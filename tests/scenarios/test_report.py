@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from composer import HEADER, Composer, chunk, mixed
-from workbench import STRATA
+from workbench import ROOT, STRATA
 
 
 @pytest.fixture(autouse=True)
@@ -237,3 +237,13 @@ def test_a_very_deep_stack_needs_no_deep_stack_and_a_closed_pipe_ends_quietly(be
         done = bench.run(f"ulimit -s 256; set -o pipefail; "
                          f"{bench.strata} {reader} p.strata | head -1")
         assert (done.returncode, done.stderr) == (0, "") and done.stdout
+
+
+def test_a_recording_of_format_version_1_reads_as_it_did_when_it_was_made(bench):
+    bench.must(f"cp '{ROOT}/tests/recordings/version-1.strata' p.strata")
+    report = bench.report()
+    assert (report["total_us"], report["samples"], report["warnings"]) == (164_370, 163, [])
+    assert [(row["parent"], row["status"]) for row in report["processes"]] == [(None, 0), (1, 3)]
+    assert times(report["functions"])["count"] == (47, 163)
+    assert re.search(r"app.c:12  add\(i\);\n.*\n.*\n +58.6% +11a2 +imul rdx, rax",
+                     bench.ask("annotate p.strata count --asm"))

@@ -14,6 +14,21 @@ static void say_missing(const struct screen *screen, const char *then, const cha
     screen_line(screen, STYLE_PLAIN, "Name a folder that holds it with --source-path DIR.");
 }
 
+/* A file that was edited after the run gives way to a copy on the source path. */
+static struct error *find_source(const struct listing *listing, const char *path,
+                                 struct source_file *found) {
+    struct error *error = source_finder_read(listing->finder, path, found);
+    if (error || *path != '/' || found->modified_ns <= listing->recording->run.started_unix_ns)
+        return error;
+    struct source_file copy;
+    error_free(source_finder_read(listing->finder, path + 1, &copy));
+    if (copy.text) {
+        source_file_free(found);
+        *found = copy;
+    }
+    return NULL;
+}
+
 struct text_lines listing_open_file(const struct listing *listing, uint32_t file) {
     const struct screen unlimited = {listing->screen->stream, SIZE_MAX, listing->screen->colour};
     const char *path = listing->recording->files.items[file];
@@ -26,7 +41,7 @@ struct text_lines listing_open_file(const struct listing *listing, uint32_t file
     }
 
     CLEANUP(source_file_free) struct source_file found = {0};
-    struct error *error = source_finder_read(listing->finder, path, &found);
+    struct error *error = find_source(listing, path, &found);
     if (error) {
         say_missing(&unlimited, kept->remark, error_message(error));
         error_free(error);

@@ -93,6 +93,8 @@ static uint32_t print_hosted_lines(const struct profile *profile, size_t limit,
             continue;
         CLEANUP(array_free) tally_array lines = tally_layer_lines(profile, layer);
         size_t shown = rows_with_self_time(&lines, limit);
+        while (shown > 1 && lines.items[shown - 1].self.us < profile->total.us / 200)
+            shown--;
         if (!shown)
             continue;
         screen_line(screen, STYLE_BOLD, "The hottest %s lines, with the libraries that they call",

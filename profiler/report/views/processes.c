@@ -93,13 +93,20 @@ static void indent(struct sheet *sheet, uint32_t depth, const char *mark) {
         sheet_guide(sheet, guide);
 }
 
+/* Without the program's folder, which is all that would be left of a line that is shortened. */
+static char *command_of(const struct process *process) {
+    if (!process->argument_count)
+        return text_shell_word(process->name);
+    CLEANUP(cleanup_free)
+    const char **words = memory_copy(process->arguments, process->argument_count * sizeof *words);
+    words[0] = text_file_name(words[0]);
+    return text_shell_line(words, process->argument_count);
+}
+
 static void add_process_row(struct sheet *sheet, const struct profile *profile, uint32_t id,
                             const struct member *member) {
     const struct process *process = &profile->recording->processes.items[id];
-    CLEANUP(cleanup_free)
-    char *command = process->argument_count
-                        ? text_shell_line(process->arguments, process->argument_count)
-                        : text_shell_word(process->name);
+    CLEANUP(cleanup_free) char *command = command_of(process);
     add_cost_cells(sheet, STYLE_BOLD, member->cost, profile);
     sheet_cell(sheet, STYLE_PLAIN, "%" PRIu32, process->pid);
     sheet_cell(sheet, STYLE_PLAIN, "%.3f", (double)process->start_ns / 1e9);
