@@ -166,7 +166,7 @@ def test_callgrind_keeps_the_sum_of_calls_whose_caller_is_hidden(bench):
 
 def test_pprof_has_calls_parts_and_waiting(bench):
     counted().save(bench.folder / "p.strata")
-    assert pprof_top(bench, "-tagfocus='part=part 2'")["reload"] == (200_000, 200_000)
+    assert pprof_top(bench, "-tagfocus='part=part 2$'")["reload"] == (200_000, 200_000)
     calls = bench.must("go tool pprof -top -sample_index=calls -nodefraction=0 p.pprof")
     assert re.search(r"^ *1025 .* digits$", calls, re.M)
 

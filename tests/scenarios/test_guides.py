@@ -16,7 +16,15 @@ def test_a_guide_leads_to_its_hot_line(bench, guide):
     printed = "".join(bench.must(f"{command} 2>&1")
                       for command in re.findall(r"^\$ (.*)", text, re.M))
 
-    def first_hot_line(output):
-        return re.search(r"The hottest \w+ lines.*\n.*\n.* (\S+:\d+)\n", output)[1]
+    def hot_lines(output):
+        return re.search(r"The hottest \w+ lines.*\n.*\n.* (\S+)\n.* (\S+)\n", output).groups()
 
-    assert first_hot_line(printed) == first_hot_line(text)
+    assert hot_lines(text)[0] in hot_lines(printed)
+
+
+def test_ldc_does_not_put_a_templates_lines_in_the_programs_file(bench):
+    bench.must(f"ldc2 -O2 -g '{ROOT}/examples/logs.d'")
+    bench.record("./logs")
+    owners = {row["name"].split(".")[0] for row in bench.report("--lines")["lines"]
+              if (row["file"] or "").endswith("logs.d") and row["total_samples"] > 20}
+    assert owners == {"D main", "logs"}

@@ -85,6 +85,10 @@ static void figures_round_without_misleading(void **state) {
     assert_string_equal(text_time(300).text, "0.3 ms");
     assert_string_equal(text_time(999499).text, "999 ms");
     assert_string_equal(text_time(999500).text, "1.00 s");
+    assert_string_equal(text_duration(999).text, "999 ns");
+    assert_string_equal(text_duration(9996).text, "10.0 µs");
+    assert_string_equal(text_duration(999500).text, "1.00 ms");
+    assert_string_equal(text_duration(UINT64_C(4000000000000)).text, "4000 s");
     assert_string_equal(text_share(1, 100000).text, "<0.1%");
     assert_string_equal(text_share(0, 0).text, "0.0%");
     assert_string_equal(text_count(1, "sample", "samples").text, "1 sample");

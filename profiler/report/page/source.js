@@ -103,5 +103,6 @@ function showSource(costs, func) {
     const usOf = (/** @type {HTMLElement} */ row) =>
         Number(row.dataset.us || 0) + Number(row.classList.contains('note')) / 2;
     const hottest = rows.reduce((best, row) => usOf(row) > usOf(best) ? row : best);
-    listing.scrollTop = hottest.offsetTop - listing.clientHeight / 2;
+    const {height} = hottest.getBoundingClientRect();
+    listing.scrollTop = hottest.offsetTop - height * Math.floor(listing.clientHeight / 2 / height);
 }
