@@ -44,11 +44,11 @@ static struct error *show(const char *page) {
     puts(printable);
     fflush(stdout);
 
-    if (!is_set("BROWSER") && !is_set("DISPLAY") && !is_set("WAYLAND_DISPLAY")) {
+    char *chosen = getenv("BROWSER"), *browser = chosen && *chosen ? chosen : "xdg-open";
+    if (browser != chosen && !is_set("DISPLAY") && !is_set("WAYLAND_DISPLAY")) {
         error_say("there is no display here. Open that file in a browser, on any machine.");
         return NULL;
     }
-    char *browser = is_set("BROWSER") ? getenv("BROWSER") : "xdg-open";
     int failure = start_browser(browser, path);
     if (failure)
         error_say("cannot start %s: %s. Open that file in a browser.", browser, strerror(failure));

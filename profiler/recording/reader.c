@@ -255,22 +255,29 @@ static fault take_parts(struct recording *recording, const Pb__Chunk *chunk) {
     return NULL;
 }
 
-static struct pause *last_pause(const struct recording *recording) {
-    return recording->pauses.count ? &recording->pauses.items[recording->pauses.count - 1] : NULL;
+static struct pause *open_pause(const struct recording *recording) {
+    size_t count = recording->pauses.count;
+    bool is_open = count && recording->pauses.items[count - 1].end_ns == STILL_PAUSED;
+    return is_open ? &recording->pauses.items[count - 1] : NULL;
+}
+
+static uint64_t last_switch_ns(const struct recording *recording) {
+    if (!recording->pauses.count)
+        return 0;
+    struct pause last = recording->pauses.items[recording->pauses.count - 1];
+    return last.end_ns == STILL_PAUSED ? last.start_ns : last.end_ns;
 }
 
 static fault take_switches(struct recording *recording, const Pb__Chunk *chunk) {
     for (size_t i = 0; i < chunk->n_switches; i++) {
         const Pb__Switch *change = chunk->switches[i];
-        struct pause *last = last_pause(recording);
-        bool paused = last && last->end_ns == STILL_PAUSED;
         uint64_t time_ns = change->time_us * 1000;
-        if (change->time_us > TIME_LIMIT_US ||
-            (last && time_ns < (paused ? last->start_ns : last->end_ns)))
+        if (change->time_us > TIME_LIMIT_US || time_ns < last_switch_ns(recording))
             return "its pauses are out of order";
-        if (change->on && paused)
-            last->end_ns = time_ns;
-        else if (!change->on && !paused)
+        struct pause *open = open_pause(recording);
+        if (change->on && open)
+            open->end_ns = time_ns;
+        else if (!change->on && !open)
             array_push(&recording->pauses, (struct pause){time_ns, STILL_PAUSED});
         extend_to(recording, time_ns);
     }
@@ -377,9 +384,9 @@ struct error *recording_read(const char *path, struct recording *recording) {
     if (!error && !recording->run.directory)
         return error_new("%s is %s before its first sample. Record again.", path,
                          recording->state == RECORDING_CUT ? "cut short" : "damaged");
-    struct pause *last = last_pause(recording);
-    if (last && last->end_ns == STILL_PAUSED)
-        last->end_ns = recording->duration_ns;
+    struct pause *open = open_pause(recording);
+    if (open)
+        open->end_ns = recording->duration_ns;
     return error;
 }
 

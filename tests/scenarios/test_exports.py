@@ -78,6 +78,7 @@ def test_pprof_finds_lines_inlined_frames_and_threads(bench):
     lines = pprof_top(bench, "-lines")
     assert lines["kernel_4x4 blas.h:4 (inline)"] == (500_000, 500_000)
     assert lines["solve solve.m:7"] == (100_000, 600_000)
+    assert pprof_top(bench, "-tagfocus=pid=100")["main"] == (40_000, 40_000)
     assert pprof_top(bench, "-tagfocus=thread=worker") == {
         "multiply": (280_000, 280_000), "start_thread": (0, 280_000)}
 
@@ -166,7 +167,7 @@ def test_callgrind_keeps_the_sum_of_calls_whose_caller_is_hidden(bench):
 
 def test_pprof_has_calls_parts_and_waiting(bench):
     counted().save(bench.folder / "p.strata")
-    assert pprof_top(bench, "-tagfocus='part=part 2$'")["reload"] == (200_000, 200_000)
+    assert pprof_top(bench, "-tagfocus=part=2")["reload"] == (200_000, 200_000)
     calls = bench.must("go tool pprof -top -sample_index=calls -nodefraction=0 p.pprof")
     assert re.search(r"^ *1025 .* digits$", calls, re.M)
 

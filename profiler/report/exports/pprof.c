@@ -6,7 +6,6 @@
 #include "report/exports/pprof.pb-c.h"
 #include "report/labels.h"
 
-#include <inttypes.h>
 #include <zlib.h>
 
 enum { GZIP_WINDOW = MAX_WBITS + 16, MEMORY_LEVEL = 8 };
@@ -141,20 +140,19 @@ static void put_row(struct pprof *pprof, struct row *row) {
     const struct recording *recording = pprof->profile->recording;
     const struct thread *thread = &recording->threads.items[row->thread];
     const struct process *process = &recording->processes.items[thread->process];
-    CLEANUP(cleanup_free) char *pid = memory_format("%" PRIu32, process->pid);
-    CLEANUP(cleanup_free) char *tid = memory_format("%" PRIu32, thread->tid);
-    /* Not a bare number, which -tagfocus would take for a range of a numeric label. */
-    CLEANUP(cleanup_free) char *part = memory_format("part %" PRIu32, row->part);
-    const char *const tags[][2] = {{"process", process->name},
-                                   {"pid", pid},
-                                   {"thread", thread->name},
-                                   {"tid", tid},
-                                   {"part", part}};
+    const struct {
+        const char *key, *text;
+        uint32_t number; /* -tagfocus matches a bare number only against these */
+    } tags[] = {
+        {"process", process->name, 0}, {"thread", thread->name, 0}, {"pid", "", process->pid},
+        {"tid", "", thread->tid},      {"part", "", row->part},
+    };
     Pprof__Label labels[LENGTH(tags)], *label_list[LENGTH(tags)];
     for (size_t i = 0; i < LENGTH(tags); i++) {
         pprof__label__init(label_list[i] = &labels[i]);
-        labels[i].key = string(pprof, tags[i][0]);
-        labels[i].text = string(pprof, tags[i][1]);
+        labels[i].key = string(pprof, tags[i].key);
+        labels[i].text = string(pprof, tags[i].text);
+        labels[i].number = tags[i].number;
     }
 
     int64_t values[QUANTITY_COUNT];
