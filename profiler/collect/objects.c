@@ -120,7 +120,7 @@ static struct stack_frame name_function(struct code_object *object,
     };
     struct stack_frame frame = {
         .frame = {.function = writer_function(object->writer, &function),
-                  .flags = named.plumbing ? FRAME_PLUMBING : 0},
+                  .flags = named.flags | (named.plumbing ? FRAME_PLUMBING : 0)},
         .mark = named.mark,
     };
     names_free(&named.name);

@@ -15,6 +15,7 @@ struct native_function {
     struct function_name name;
     enum layer layer;
     bool plumbing;
+    uint32_t flags; /* any others for its frames */
     uint16_t mark;
 };
 
@@ -24,6 +25,7 @@ struct jit_function {
     char *file; /* allocated, or NULL */
     uint32_t line;
     bool plumbing;
+    enum tier tier;
 };
 
 struct runtime {
@@ -47,6 +49,9 @@ struct runtime {
     /* Pushes what one walked frame stands for. It may change the callers that are on the stack. */
     void (*push_frames)(void *state, uint32_t process, uint64_t value, uint64_t detail,
                         struct named_stack *stack);
+
+    /* What a thread of that name does for the runtime, if anything. */
+    enum duty (*thread_duty)(void *state, const struct process *process, const char *name);
 };
 
 /* The names that every report uses. The caller frees what they hold. */
@@ -64,5 +69,7 @@ void runtimes_see_object(struct runtime_states *states, const struct process *pr
                          const char *path);
 void runtimes_learn(struct runtime_states *states, unsigned tag, uint32_t process,
                     struct cursor *record);
+enum duty runtimes_thread_duty(struct runtime_states *states, const struct process *process,
+                               const char *name);
 void runtimes_push_frames(struct runtime_states *states, unsigned tag, uint32_t process,
                           uint64_t value, uint64_t detail, struct named_stack *stack);

@@ -74,3 +74,12 @@ void runtimes_push_frames(struct runtime_states *states, unsigned tag, uint32_t 
         if (states->of[i] && runtimes[i]->tag == tag)
             runtimes[i]->push_frames(states->of[i], process, value, detail, stack);
 }
+
+enum duty runtimes_thread_duty(struct runtime_states *states, const struct process *process,
+                               const char *name) {
+    enum duty duty = DUTY_NONE;
+    for (size_t i = 0; i < LENGTH(runtimes) && !duty; i++)
+        if (states->of[i] && runtimes[i]->thread_duty)
+            duty = runtimes[i]->thread_duty(states->of[i], process, name);
+    return duty;
+}

@@ -50,6 +50,17 @@ static bool push_frames(struct samples *samples, const struct live_process *proc
     return in_agent;
 }
 
+/* The root frame carries the duty of its whole thread. */
+static void mark_duty(struct samples *samples, const struct live_process *process,
+                      const struct live_thread *thread) {
+    enum duty duty = runtimes_thread_duty(samples->runtimes, &process->facts, thread->name);
+    struct stack_frame *root = samples->stack.frames.items;
+    if (duty && root->frame.function && !frame_duty(root->frame.flags)) {
+        root->frame.flags |= FRAME_DUTY(duty);
+        root->id = 0;
+    }
+}
+
 static void write_sample(struct samples *samples, struct live_process *process, uint32_t tid,
                          uint64_t monotonic_ns, const struct record_sample *raw) {
     struct writer *writer = samples->processes->writer;
@@ -63,6 +74,7 @@ static void write_sample(struct samples *samples, struct live_process *process, 
         .weight_us = weight_ns / 1000 < UINT32_MAX ? (uint32_t)(weight_ns / 1000) : UINT32_MAX,
     };
 
+    mark_duty(samples, process, thread);
     bool has_jit_code = false;
     struct stack_frame *frames = samples->stack.frames.items;
     for (size_t i = 0; i < samples->stack.frames.count; i++) {

@@ -50,7 +50,42 @@ enum frame_flag {
     FRAME_PLUMBING = 2, /* a runtime's dispatch code, hidden unless asked for */
     FRAME_FAILURE = 4,  /* stands for what went wrong: [unwind failed: ...], [truncated], [lost] */
     FRAME_WAITING = 8,  /* the leaf [waiting]: its samples stand for time off the CPU */
+    FRAME_LIBRARY = 1 << 8, /* a language's own library, which is never named as a cause */
 };
+
+/* How a JIT's or an interpreter's frame ran. */
+enum tier {
+    TIER_NONE,
+    TIER_INTERPRETED,
+    TIER_BASELINE,
+    TIER_OPTIMISED,
+    TIER_C1,
+    TIER_C2,
+    TIER_COUNT
+};
+
+/* The work for a runtime that a frame and its callees do. The innermost one of a stack counts. */
+enum duty {
+    DUTY_NONE,
+    DUTY_ALLOCATION,
+    DUTY_COLLECTION,        /* of garbage, set off by the frame's callers */
+    DUTY_SHARED_COLLECTION, /* the same, on behalf of other threads */
+    DUTY_COMPILATION,
+    DUTY_HOUSEKEEPING,
+    DUTY_COUNT
+};
+
+/* Each takes four bits of a frame's flags. Values that a later version adds read as none. */
+#define FRAME_TIER(tier) ((uint32_t)(tier) << 12)
+#define FRAME_DUTY(duty) ((uint32_t)(duty) << 16)
+
+static inline enum tier frame_tier(uint32_t flags) {
+    return (flags >> 12 & 15) < TIER_COUNT ? flags >> 12 & 15 : TIER_NONE;
+}
+
+static inline enum duty frame_duty(uint32_t flags) {
+    return (flags >> 16 & 15) < DUTY_COUNT ? flags >> 16 & 15 : DUTY_NONE;
+}
 
 /* A place in a function. */
 struct frame {

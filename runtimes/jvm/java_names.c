@@ -1,19 +1,23 @@
 #include "runtimes/jvm/java_names.h"
 
 #include "base/memory.h"
+#include "runtimes/patterns.h"
 
-#include <fnmatch.h>
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* A class that is made at run time has a serial number and an address, which no two runs share. */
+/* A class that is made at run time has a serial number or an address, which no two runs share. */
 static size_t stable_length(const char *class_name) {
-    const char *lambda = strstr(class_name, "$$Lambda"), *address = strstr(class_name, "+0x");
+    const char *lambda = strstr(class_name, "$$Lambda");
+    const char *address = strstr(class_name, "+0x") ?: strstr(class_name, "/0x");
     if (lambda)
         return (size_t)(lambda - class_name) + strlen("$$Lambda");
-    if (!address)
-        address = strstr(class_name, "/0x");
-    return address ? (size_t)(address - class_name) : strlen(class_name);
+    size_t length = address ? (size_t)(address - class_name) : strlen(class_name);
+    if (patterns_match(class_name, PATTERNS("*/reflect/Generated*Accessor*", "*$Proxy[0-9]*")))
+        while (isdigit((unsigned char)class_name[length - 1]))
+            length--;
+    return length;
 }
 
 static void put_class(FILE *out, const char *name, size_t length) {
@@ -81,7 +85,9 @@ char *java_source_path(const char *class_name, const char *source_file) {
 }
 
 bool java_class_is_glue(const char *class_name) {
-    return strstr(class_name, "$$Lambda") ||
-           fnmatch("java/lang/invoke/LambdaForm$*H[+/]*", class_name, 0) == 0 ||
-           fnmatch("java/lang/invoke/*$Holder", class_name, 0) == 0;
+    return patterns_match(class_name,
+                          PATTERNS("*$$Lambda*", "java/lang/invoke/LambdaForm$*H*",
+                                   "java/lang/invoke/*$Holder", "sun/reflect/*MethodAccessor*",
+                                   "jdk/internal/reflect/*Method*Accessor*",
+                                   "jdk/internal/foreign/abi/*callStub*"));
 }

@@ -11,5 +11,6 @@ struct function_name java_method_name(const char *class_name, const char *method
 /* `java/util/HashMap.java`, as it lies under a source root. The caller frees it. */
 char *java_source_path(const char *class_name, const char *source_file);
 
-/* Whether the JVM made the class to carry calls to a lambda or a method handle. */
+/* Whether the JVM made the class to carry calls to a lambda, a method handle or a reflected method.
+ */
 bool java_class_is_glue(const char *class_name);

@@ -10,9 +10,16 @@ enum { JVM_TAG = 'J' };
  * generated code, with this. */
 #define JVM_GENERATED_CODE UINT64_MAX
 
+/* The detail of a frame that stands for those of a virtual thread that could not be read. */
+#define JVM_PARKED_FRAMES (UINT64_MAX - 1)
+
+/* During a collection, JDK 8 has indexes in place of bytecode pointers. No address is that low. */
+enum { JVM_BYTECODE_LIMIT = 65536 };
+
 enum jvm_record_kind {
     JVM_METHOD, /* then jvm_method, its four symbols, and its compressed line table */
-    JVM_SITE,   /* in a compiled method; then a jvm_scope for each method there, innermost first */
+    JVM_SITE,   /* in a compiled method; then jvm_site, and its jvm_scopes, innermost first */
+    JVM_CODE,   /* a piece of a compiled method; then jvm_code, its rows, and its bytes */
     JVM_STUB,   /* then the name of the stub */
 };
 
@@ -33,6 +40,23 @@ struct jvm_method {
 struct jvm_scope {
     uint64_t method;
     int64_t bytecode_index; /* negative at the method's entry; JVM_NO_INDEX if it is not known */
+};
+
+enum jvm_compiler { JVM_NO_COMPILER, JVM_C1, JVM_C2, JVM_OTHER_COMPILER, JVM_COMPILERS };
+
+struct jvm_site {
+    uint64_t compiler; /* none made the wrapper of a native method */
+};
+
+struct jvm_code {
+    uint64_t method;
+    uint64_t row_count;
+};
+
+/* Rows with one offset go outermost first. */
+struct jvm_code_row {
+    uint64_t offset;
+    struct jvm_scope scope;
 };
 
 enum { JVM_NO_INDEX = -100, JVM_INLINE_LIMIT = 96, JVM_NUMBER_BYTES = 5 };

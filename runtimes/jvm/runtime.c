@@ -2,204 +2,164 @@
 #include "collect/runtime.h"
 
 #include "base/memory.h"
-#include "base/table.h"
-#include "runtimes/jvm/java_names.h"
-#include "runtimes/jvm/java_sources.h"
-#include "runtimes/jvm/records.h"
+#include "runtimes/jvm/hotspot_names.h"
+#include "runtimes/jvm/java_methods.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { MARK_CALL_STUB = RUNTIME_MARK(JVM_TAG, 1), MARK_UNNAMED = RUNTIME_MARK(JVM_TAG, 2) };
 
-/* The JVM's ways from C to Java, and its stubs that only carry a call on to its target. */
-static const char *const dispatch_functions[] = {
-    "JavaCalls::*", "jni_invoke_*", "jni_Call*Method*",         "Reflection::invoke_*",
-    "invoke",       "thread_entry", "os::os_exception_wrapper",
-};
-static const char *const dispatch_stubs[] = {"call_stub", "*adapters", "?table *",
-                                             "InlineCacheBuffer"};
-
-struct line_start {
-    uint32_t bytecode_index, line;
-};
-
-struct method {
-    struct frame frame; /* at its first line */
-    uint64_t bytecodes;
-    uint32_t bytecode_count;
-    ARRAY(struct line_start) lines;
-};
-
+/* An address in generated code. */
 struct site {
     ARRAY(struct stack_frame) frames;
+    char *name; /* of the stub, or the outermost method */
 };
 
-/* Both tables go from a struct key to an allocated value. */
 struct jvm {
     struct writer *writer;
-    struct table methods, sites;
-    struct java_sources sources;
+    struct keeper *keeper;
+    struct java_methods methods;
+    struct table sites;         /* allocated, by process and address */
+    struct table hosts;         /* the processes that have loaded a JVM, by their address */
+    struct table thread_duties; /* 1 + the duty, by name */
 };
 
-struct key {
-    uint64_t process, address;
-};
-
-static bool matches_any(const char *const *patterns, size_t count, const char *name) {
-    for (size_t i = 0; i < count; i++)
-        if (fnmatch(patterns[i], name, 0) == 0)
-            return true;
-    return false;
+static bool is_jvm(const char *object_path) {
+    return strcmp(basename(object_path), "libjvm.so") == 0;
 }
 
 static void name_native(const struct code_place *place, const char *object_path,
                         struct native_function *function) {
     (void)place;
-    if (strcmp(basename(object_path), "libjvm.so") != 0)
+    if (!is_jvm(object_path))
         return;
-    function->plumbing =
-        matches_any(dispatch_functions, LENGTH(dispatch_functions), function->name.name);
+    function->plumbing = hotspot_function_dispatches(function->name.name);
+    function->flags = FRAME_DUTY(hotspot_function_duty(function->name.name));
     if (strncmp(function->name.name, "libjvm.so+", 10) == 0)
         function->mark = MARK_UNNAMED;
 }
 
-static void *find(const struct table *table, uint32_t process, uint64_t address) {
-    const uint64_t *entry = table_find(table, &(struct key){process, address}, sizeof(struct key));
+static const struct site *find_site(const struct jvm *jvm, uint32_t process, uint64_t address) {
+    const uint64_t key[] = {process, address}, *entry = table_find(&jvm->sites, key, sizeof key);
     return entry ? (void *)(uintptr_t)*entry : NULL;
 }
 
-static void *find_or_add(struct table *table, uint32_t process, uint64_t address, size_t size) {
-    uint64_t *entry = table_insert(table, &(struct key){process, address}, sizeof(struct key));
+static struct site *empty_site(struct jvm *jvm, uint32_t process, uint64_t address) {
+    const uint64_t key[] = {process, address};
+    uint64_t *entry = table_insert(&jvm->sites, key, sizeof key);
     if (!*entry)
-        *entry = (uintptr_t)memory_zeroed(1, size);
-    return (void *)(uintptr_t)*entry;
+        *entry = (uintptr_t)memory_zeroed(1, sizeof(struct site));
+    struct site *site = (void *)(uintptr_t)*entry;
+    free(site->name);
+    site->name = NULL;
+    site->frames.count = 0;
+    return site;
 }
 
-static uint32_t take_difference(struct cursor *stream, uint32_t bias) {
-    uint64_t bytes = 0;
-    uint32_t zigzag;
-    memcpy(&bytes, stream->at, stream->left < JVM_NUMBER_BYTES ? stream->left : JVM_NUMBER_BYTES);
-    cursor_take(stream, jvm_stream_number(bytes, bias, &zigzag));
-    return zigzag >> 1 ^ -(zigzag & 1);
-}
-
-/* A byte holds five bits of bytecodes to advance and three of lines. 0xff is an escape for larger
- * steps, and 0 is the end. */
-static void read_lines(struct method *method, struct cursor *stream, uint32_t bias) {
-    struct line_start start = {0};
-    method->lines.count = 0;
-    for (uint8_t step; (step = cursor_byte(stream));) {
-        start.bytecode_index += step == 0xff ? take_difference(stream, bias) : step >> 3U;
-        start.line += step == 0xff ? take_difference(stream, bias) : step & 7U;
-        array_push(&method->lines, start);
-    }
-}
-
-/* The table is in no order. */
-static uint32_t line_at(const struct method *method, uint64_t bytecode_index) {
-    struct line_start best = {0};
-    for (size_t i = 0; i < method->lines.count && bytecode_index < method->bytecode_count; i++) {
-        struct line_start start = method->lines.items[i];
-        if (start.bytecode_index <= bytecode_index && start.bytecode_index >= best.bytecode_index)
-            best = start;
-    }
-    return best.line;
-}
-
-static void learn_method(struct jvm *jvm, struct method *method, struct cursor *body) {
-    struct jvm_method record;
-    char *symbols[JVM_SYMBOLS];
+static void learn_site(struct jvm *jvm, uint32_t process, uint64_t address, struct cursor *body) {
+    static const enum tier tiers[JVM_COMPILERS] = {
+        [JVM_C1] = TIER_C1, [JVM_C2] = TIER_C2, [JVM_OTHER_COMPILER] = TIER_OPTIMISED};
+    struct site *site = empty_site(jvm, process, address);
+    struct jvm_site record;
     cursor_read(body, &record, sizeof record);
-    for (int i = 0; i < JVM_SYMBOLS; i++) {
-        const char *text = cursor_take(body, record.symbol_lengths[i]);
-        symbols[i] = memory_copy(text, text ? record.symbol_lengths[i] : 0);
-    }
-    method->bytecodes = record.bytecodes;
-    method->bytecode_count = record.bytecode_count;
-    read_lines(method, body, record.stream_bias);
-
-    CLEANUP(names_free)
-    struct function_name name = java_method_name(symbols[JVM_CLASS_NAME], symbols[JVM_METHOD_NAME],
-                                                 symbols[JVM_DESCRIPTOR]);
-    CLEANUP(cleanup_free)
-    char *path = java_source_path(symbols[JVM_CLASS_NAME], symbols[JVM_SOURCE_FILE]);
-    struct function function = {.name = name.name,
-                                .signature = name.signature,
-                                .file = java_sources_file(&jvm->sources, path),
-                                .line = line_at(method, 0),
-                                .layer = LAYER_JAVA};
-    method->frame =
-        (struct frame){.function = writer_function(jvm->writer, &function),
-                       .file = function.file,
-                       .line = function.line,
-                       .flags = java_class_is_glue(symbols[JVM_CLASS_NAME]) ? FRAME_PLUMBING : 0};
-    for (int i = 0; i < JVM_SYMBOLS; i++)
-        free(symbols[i]);
-}
-
-static struct stack_frame method_frame(struct jvm *jvm, const struct method *method,
-                                       int64_t bytecode_index) {
-    if (!method)
-        return stack_frame_named(jvm->writer, "[unknown Java method]", LAYER_JAVA, 0);
-    struct stack_frame named = {.frame = method->frame};
-    if (bytecode_index >= 0 || bytecode_index == JVM_NO_INDEX)
-        named.frame.line = line_at(method, (uint64_t)bytecode_index);
-    return named;
-}
-
-static void learn_site(struct jvm *jvm, uint32_t process, struct site *site, struct cursor *body) {
     size_t count = body->left / sizeof(struct jvm_scope);
     const struct jvm_scope *scopes = cursor_take(body, count * sizeof *scopes);
+    const struct java_method *outermost =
+        count ? java_methods_find(&jvm->methods, process, scopes[count - 1].method) : NULL;
+    site->name = memory_string(outermost ? outermost->name : NULL);
     while (count--) {
-        const struct method *method = find(&jvm->methods, process, scopes[count].method);
-        struct stack_frame named = method_frame(jvm, method, scopes[count].bytecode_index);
-        named.frame.flags |= site->frames.count ? FRAME_INLINED : 0;
+        struct stack_frame named = java_methods_frame(&jvm->methods, process, scopes[count]);
+        named.frame.address = address;
+        named.frame.flags |= FRAME_TIER(tiers[record.compiler % JVM_COMPILERS]) |
+                             (site->frames.count ? FRAME_INLINED : 0);
         named.id = writer_frame(jvm->writer, &named.frame);
         array_push(&site->frames, named);
     }
 }
 
 static void learn_stub(struct jvm *jvm, struct site *site, const struct cursor *body) {
-    CLEANUP(cleanup_free) char *name = memory_copy(body->at, body->left);
-    bool dispatches = matches_any(dispatch_stubs, LENGTH(dispatch_stubs), name);
+    site->name = memory_copy(body->at, body->left);
     struct stack_frame named =
-        stack_frame_named(jvm->writer, name, LAYER_NATIVE, dispatches ? FRAME_PLUMBING : 0);
+        stack_frame_named(jvm->writer, site->name, LAYER_NATIVE,
+                          hotspot_stub_dispatches(site->name) ? FRAME_PLUMBING : 0);
     named.id = writer_frame(jvm->writer, &named.frame);
-    named.mark = strcmp(name, "call_stub") == 0 ? MARK_CALL_STUB : 0;
+    named.mark = strcmp(site->name, "call_stub") == 0 ? MARK_CALL_STUB : 0;
     array_push(&site->frames, named);
+}
+
+struct callees {
+    const struct jvm *jvm;
+    uint32_t process;
+};
+
+static char *name_callee(void *context, uint64_t address, bool through_pointer) {
+    const struct callees *callees = context;
+    const struct site *site = find_site(callees->jvm, callees->process, address);
+    return site && !through_pointer ? memory_string(site->name) : NULL;
+}
+
+static void learn_code(struct jvm *jvm, uint32_t process, uint64_t address, struct cursor *body) {
+    struct jvm_code record;
+    cursor_read(body, &record, sizeof record);
+    const struct java_method *owner = java_methods_find(&jvm->methods, process, record.method);
+    CLEANUP(array_free) ARRAY(struct code_row) rows = {0};
+    for (struct jvm_code_row row; record.row_count-- && cursor_read(body, &row, sizeof row);) {
+        const struct java_method *method =
+            java_methods_find(&jvm->methods, process, row.scope.method);
+        struct frame frame = java_methods_frame(&jvm->methods, process, row.scope).frame;
+        array_push(&rows, (struct code_row){(uint32_t)row.offset, frame.file, frame.line,
+                                            method ? method->frame.line : 0});
+    }
+    struct code code = {owner ? owner->frame.function : 0,
+                        address,
+                        body->at,
+                        body->left,
+                        rows.items,
+                        .row_count = rows.count};
+    if (owner && keeper_claim_code(jvm->keeper, &code))
+        keeper_code(jvm->keeper, code, name_callee, &(struct callees){jvm, process});
 }
 
 static void learn(void *state, uint32_t process, struct cursor *body) {
     struct jvm *jvm = state;
     struct jvm_record record;
     cursor_read(body, &record, sizeof record);
-    if (record.kind == JVM_METHOD) {
-        learn_method(
-            jvm, find_or_add(&jvm->methods, process, record.address, sizeof(struct method)), body);
-        return;
+    switch (record.kind) {
+    case JVM_METHOD:
+        java_methods_learn(&jvm->methods, process, record.address, body);
+        break;
+    case JVM_SITE:
+        learn_site(jvm, process, record.address, body);
+        break;
+    case JVM_CODE:
+        learn_code(jvm, process, record.address, body);
+        break;
+    case JVM_STUB:
+        learn_stub(jvm, empty_site(jvm, process, record.address), body);
+        break;
+    default:
+        break;
     }
-    struct site *site = find_or_add(&jvm->sites, process, record.address, sizeof *site);
-    site->frames.count = 0;
-    if (record.kind == JVM_SITE)
-        learn_site(jvm, process, site, body);
-    else
-        learn_stub(jvm, site, body);
 }
 
-static void push_frames(void *state, uint32_t process, uint64_t value, uint64_t detail,
-                        struct named_stack *stack) {
-    struct jvm *jvm = state;
-    if (detail != JVM_GENERATED_CODE) {
-        const struct method *method = find(&jvm->methods, process, value);
-        int64_t index = method && detail ? (int64_t)(detail - method->bytecodes) : -1;
-        stack_push(stack, method_frame(jvm, method, detail && index < 0 ? JVM_NO_INDEX : index));
-        return;
-    }
-    const struct site *site = find(&jvm->sites, process, value);
+static void push_interpreted(struct jvm *jvm, uint32_t process, uint64_t address,
+                             uint64_t bytecode_pointer, struct named_stack *stack) {
+    const struct java_method *method = java_methods_find(&jvm->methods, process, address);
+    struct jvm_scope scope = {address, bytecode_pointer ? (int64_t)bytecode_pointer : -1};
+    if (method && bytecode_pointer >= JVM_BYTECODE_LIMIT)
+        scope.bytecode_index = bytecode_pointer >= method->bytecodes
+                                   ? (int64_t)(bytecode_pointer - method->bytecodes)
+                                   : JVM_NO_INDEX;
+    struct stack_frame named = java_methods_frame(&jvm->methods, process, scope);
+    if (method && method->bytecode_count) /* a native method has none */
+        named.frame.flags |= FRAME_TIER(TIER_INTERPRETED);
+    stack_push(stack, named);
+}
+
+static void push_generated(struct jvm *jvm, const struct site *site, struct named_stack *stack) {
     if (!site || !site->frames.count) {
-        stack_push(stack, method_frame(jvm, NULL, 0));
+        stack_push(stack, java_methods_frame(&jvm->methods, 0, (struct jvm_scope){0}));
         return;
     }
     /* Without its symbols, the JVM's way into Java is known by its place. */
@@ -210,34 +170,56 @@ static void push_frames(void *state, uint32_t process, uint64_t value, uint64_t 
         stack_push(stack, site->frames.items[i]);
 }
 
+static void push_frames(void *state, uint32_t process, uint64_t value, uint64_t detail,
+                        struct named_stack *stack) {
+    struct jvm *jvm = state;
+    if (detail == JVM_GENERATED_CODE)
+        push_generated(jvm, find_site(jvm, process, value), stack);
+    else if (detail == JVM_PARKED_FRAMES)
+        stack_push(stack,
+                   stack_frame_named(jvm->writer, "[frames on their way to or from the heap]",
+                                     LAYER_JAVA, FRAME_FAILURE));
+    else
+        push_interpreted(jvm, process, value, detail, stack);
+}
+
 static void see_object(void *state, const struct process *process, const char *path) {
     struct jvm *jvm = state;
-    if (strcmp(basename(path), "libjvm.so") == 0)
-        java_sources_add_jvm(&jvm->sources, process, path);
+    const uintptr_t key = (uintptr_t)process;
+    if (!is_jvm(path))
+        return;
+    table_insert(&jvm->hosts, &key, sizeof key);
+    java_sources_add_jvm(&jvm->methods.sources, process, path);
+}
+
+static enum duty thread_duty(void *state, const struct process *process, const char *name) {
+    struct jvm *jvm = state;
+    const uintptr_t key = (uintptr_t)process;
+    if (!table_find(&jvm->hosts, &key, sizeof key))
+        return DUTY_NONE;
+    uint64_t *known = table_insert(&jvm->thread_duties, name, strlen(name) + 1);
+    if (!*known)
+        *known = 1 + hotspot_thread_duty(name);
+    return *known - 1;
 }
 
 static void *open_state(struct writer *writer, struct keeper *keeper) {
-    struct jvm *jvm = memory_zeroed(1, sizeof *jvm);
-    jvm->writer = writer;
-    jvm->sources.keeper = keeper;
-    return jvm;
+    struct jvm jvm = {writer, keeper, .methods = {writer, .sources.keeper = keeper}};
+    return memory_copy(&jvm, sizeof jvm);
 }
 
 static void close_state(void *state) {
     struct jvm *jvm = state;
-    for (size_t i = 0; i < jvm->methods.entries.count; i++) {
-        struct method *method = (void *)(uintptr_t)jvm->methods.entries.items[i].value;
-        array_free(&method->lines);
-        free(method);
-    }
     for (size_t i = 0; i < jvm->sites.entries.count; i++) {
         struct site *site = (void *)(uintptr_t)jvm->sites.entries.items[i].value;
         array_free(&site->frames);
+        free(site->name);
         free(site);
     }
-    table_free(&jvm->methods);
+    java_methods_free(&jvm->methods);
     table_free(&jvm->sites);
-    java_sources_free(&jvm->sources);
+    table_free(&jvm->hosts);
+    table_free(&jvm->thread_duties);
     free(jvm);
 }
 
@@ -249,4 +231,5 @@ const struct runtime jvm_runtime = {
     .see_object = see_object,
     .learn = learn,
     .push_frames = push_frames,
+    .thread_duty = thread_duty,
 };

@@ -3,47 +3,54 @@
 #include "agent/patch.h"
 #include "agent/runtime.h"
 #include "agent/safe/session.h"
+#include "runtimes/jvm/agent/jni.h"
 #include "runtimes/jvm/agent/safe/frames.h"
 #include "runtimes/jvm/agent/safe/java_thread.h"
+#include "runtimes/jvm/agent/safe/stubs.h"
+#include "runtimes/jvm/agent/virtual_threads.h"
 #include "runtimes/jvm/agent/vm_structs.h"
-
-/* As much of JNIEnv as we use; the JNI specification fixes these places in its table. */
-typedef void *const *jni_env;
-enum { FIND_CLASS = 6, EXCEPTION_CLEAR = 17, DELETE_LOCAL_REF = 23, GET_FIELD_ID = 94 };
 
 static struct image library;
 static int (*original_create)(void **vm, jni_env **env, void *arguments);
-
-/* HotSpot's id for an instance field is its offset, above two bits of tag. */
-static uintptr_t field_offset(jni_env *env, const char *class_name, const char *name,
-                              const char *type) {
-    void *(*find_class)(jni_env *, const char *) = (*env)[FIND_CLASS];
-    uintptr_t (*get_field_id)(jni_env *, void *, const char *, const char *) = (*env)[GET_FIELD_ID];
-    void (*exception_clear)(jni_env *) = (*env)[EXCEPTION_CLEAR];
-    void (*delete_local_ref)(jni_env *, void *) = (*env)[DELETE_LOCAL_REF];
-    void *class = find_class(env, class_name);
-    uintptr_t id = class ? get_field_id(env, class, name, type) : 0;
-    exception_clear(env);
-    delete_local_ref(env, class);
-    return id >> 2;
-}
+static void (*original_register_continuation)(jni_env *env, void *class);
 
 static bool flag_is_set(const char *name) {
     const bool *flag = vm_structs_flag(name);
     return flag && *flag;
 }
 
-static void learn_object_layout(jni_env *env) {
-    jvm_threads.name_offset = field_offset(env, "java/lang/Thread", "name", "Ljava/lang/String;");
-    jvm_threads.value_offset = field_offset(env, "java/lang/String", "value", "[B");
-    jvm_threads.coder_offset = field_offset(env, "java/lang/String", "coder", "B");
+static void learn_thread_names(jni_env *env) {
+    void *thread = jni_find_class(env, "java/lang/Thread");
+    void *string = jni_find_class(env, "java/lang/String");
+    jvm_threads.name_offset = jni_field_offset(env, thread, "name", "Ljava/lang/String;");
+    jvm_threads.value_offset =
+        jni_field_offset(env, string, "value", jvm.version > 8 ? "[B" : "[C");
+    if (jvm.version > 8)
+        jvm_threads.coder_offset = jni_field_offset(env, string, "coder", "B");
+    jni_release(env, string);
+    jni_release(env, thread);
+}
+
+static void learn_object_layout(void) {
     jvm_threads.narrow_references = flag_is_set("UseCompressedOops");
-    jvm_threads.object_is_handle = vm_structs_version() >= 16;
+    jvm_threads.coloured_references =
+        flag_is_set("UseZGC") && (jvm.version >= 24 || flag_is_set("ZGenerational"));
+    jvm_threads.object_is_handle = jvm.version >= 16;
     jvm_threads.length_offset = flag_is_set("UseCompactObjectHeaders")      ? 8
                                 : flag_is_set("UseCompressedClassPointers") ? 12
                                                                             : 16;
-    bool pads_header = jvm_threads.length_offset == 16 && vm_structs_version() < 23;
+    bool pads_header = jvm_threads.length_offset == 16 && jvm.version < 23;
     jvm_threads.data_offset = jvm_threads.length_offset + (pads_header ? 8 : 4);
+}
+
+/* Among the variables that start as zeros. */
+static void find_stub_list(void) {
+    for (size_t i = 0; i < library.segment_count; i++) {
+        const ElfW(Phdr) *segment = &library.segments[i];
+        uintptr_t start = library.bias + segment->p_vaddr, zeros = (start + segment->p_filesz) & ~7;
+        if (segment->p_type == PT_LOAD && segment->p_memsz > segment->p_filesz)
+            jvm_stubs_find_list(zeros, (start + segment->p_memsz - zeros) & ~7);
+    }
 }
 
 /* HotSpot keeps its current Thread under a pthread key, for its own signal handlers. It is the one
@@ -56,7 +63,8 @@ static void learn_threads(jni_env *env) {
         jvm_threads.key = key;
         jvm_threads.env_offset = offset;
         jvm_threads.env_functions = (uintptr_t)*env;
-        learn_object_layout(env);
+        learn_thread_names(env);
+        learn_object_layout();
         jvm_threads.known = true;
         return;
     }
@@ -66,7 +74,7 @@ static int create_vm(void **vm, jni_env **env, void *arguments) {
     if (jvm.known)
         return original_create(vm, env, arguments);
     if (!vm_structs_read(&library)) {
-        session_note("runs a JVM that strata does not know (it knows HotSpot 11 to 21, and 25), so "
+        session_note("runs a JVM that strata does not know (it knows HotSpot 8 to 21, and 25), so "
                      "its Java methods have no names");
         return original_create(vm, env, arguments);
     }
@@ -77,9 +85,23 @@ static int create_vm(void **vm, jni_env **env, void *arguments) {
         *debug_non_safepoints = true;
     jvm.known = true;
     int status = original_create(vm, env, arguments);
-    if (status == 0)
+    if (status == 0) {
+        jvm.has_other_compiler = flag_is_set("UseJVMCICompiler");
         learn_threads(*env);
+        find_stub_list();
+    }
     return status;
+}
+
+/* Asking about the class any earlier would initialise it in programs that never use it. */
+static void register_continuation(jni_env *env, void *class) {
+    original_register_continuation(env, class);
+    if (!jvm.known)
+        return;
+    find_stub_list();
+    if (!virtual_threads_learn(env, class))
+        session_note("keeps its virtual threads in a way that strata does not know, so their "
+                     "stacks are incomplete");
 }
 
 static void object_loaded(const struct image *object) {
@@ -89,6 +111,10 @@ static void object_loaded(const struct image *object) {
     if (!patch_functions(object, &(struct patch){"JNI_CreateJavaVM", create_vm, &original_create},
                          1))
         session_note("runs a JVM that strata could not enter, so its Java methods have no names");
+    patch_functions(object,
+                    &(struct patch){"JVM_RegisterContinuationMethods", register_continuation,
+                                    &original_register_continuation},
+                    1);
 }
 
 static void object_unloaded(uintptr_t start, uintptr_t end) {

@@ -3,7 +3,7 @@
 #include "agent/safe/session.h"
 #include "runtimes/jvm/agent/safe/layout.h"
 
-enum { OLDEST_VERSION = 11, NEWEST_VERSION = 25, FIRST_WITH_BIASED_STREAMS = 20 };
+enum { NEWEST_VERSION = 25, FIRST_WITH_BIASED_STREAMS = 20 };
 
 static struct jvm_field version, flags, flag_count, flag_name, flag_address;
 static uintptr_t flag_size;
@@ -18,14 +18,19 @@ static const struct wanted_field {
     enum need need;
 } wanted_fields[] = {
     {&version, "Abstract_VM_Version", "_vm_major_version", 4, NEEDED},
+    {&flags, "Flag", "flags", 8, NEEDED},
+    {&flag_count, "Flag", "numFlags", 8, NEEDED},
+    {&flag_name, "Flag", "_name", 8, NEEDED},
+    {&flag_address, "Flag", "_addr", 8, NEEDED},
     {&flags, "JVMFlag", "flags", 8, NEEDED},
     {&flag_count, "JVMFlag", "numFlags", 8, NEEDED},
     {&flag_name, "JVMFlag", "_name", 8, NEEDED},
     {&flag_address, "JVMFlag", "_addr", 8, NEEDED},
 
-    {&jvm.code_low, "CodeCache", "_low_bound", 8, NEEDED},
-    {&jvm.code_high, "CodeCache", "_high_bound", 8, NEEDED},
-    {&jvm.code_heaps, "CodeCache", "_heaps", 8, NEEDED},
+    {&jvm.code_heap, "CodeCache", "_heap", 8, OPTIONAL},
+    {&jvm.code_low, "CodeCache", "_low_bound", 8, OPTIONAL},
+    {&jvm.code_high, "CodeCache", "_high_bound", 8, OPTIONAL},
+    {&jvm.code_heaps, "CodeCache", "_heaps", 8, OPTIONAL},
     {&jvm.array_length, "GrowableArrayBase", "_len", 4, NEEDED},
     {&jvm.array_length, "GenericGrowableArray", "_len", 4, NEEDED},
     {&jvm.array_data, "GrowableArray<int>", "_data", 8, NEEDED},
@@ -48,6 +53,8 @@ static const struct wanted_field {
     {&jvm.nmethod_method, "CompiledMethod", "_method", 8, NEEDED},
     {&jvm.nmethod_method, "nmethod", "_method", 8, NEEDED},
     {&jvm.compile_id, "nmethod", "_compile_id", 4, NEEDED},
+    {&jvm.compile_level, "nmethod", "_comp_level", 1, NEEDED},
+    {&jvm.stubs_offset, "nmethod", "_stub_offset", 4, NEEDED},
     {&jvm.osr_entry, "nmethod", "_osr_entry_point", 8, NEEDED},
     {&jvm.original_pc_offset, "nmethod", "_orig_pc_offset", 4, NEEDED},
     {&jvm.pcs_offset, "nmethod", "_scopes_pcs_offset", 4, NEEDED},
@@ -66,6 +73,8 @@ static const struct wanted_field {
     {&jvm.verified_entry_offset, "nmethod", "_verified_entry_offset", 2, OPTIONAL},
     {&jvm.deopt_handler_offset, "nmethod", "_deopt_handler_offset", 4, OPTIONAL},
     {&jvm.deopt_mh_handler_offset, "nmethod", "_deopt_mh_handler_offset", 4, OPTIONAL},
+    {&jvm.deopt_handler_offset, "nmethod", "_deoptimize_offset", 4, OPTIONAL},
+    {&jvm.deopt_mh_handler_offset, "nmethod", "_deoptimize_mh_offset", 4, OPTIONAL},
     {&jvm.scopes_offset, "nmethod", "_scopes_data_offset", 4, OPTIONAL},
     {&jvm.immutable_data, "nmethod", "_immutable_data", 8, OPTIONAL},
     {&jvm.mutable_data, "CodeBlob", "_mutable_data", 8, OPTIONAL},
@@ -73,6 +82,7 @@ static const struct wanted_field {
 
     {&jvm.const_method, "Method", "_constMethod", 8, NEEDED},
     {&jvm.interpreter_entry, "Method", "_i2i_entry", 8, NEEDED},
+    {&jvm.compiled_code, "Method", "_code", 8, NEEDED},
     {&jvm.constants, "ConstMethod", "_constants", 8, NEEDED},
     {&jvm.const_method_words, "ConstMethod", "_constMethod_size", 4, NEEDED},
     {&jvm.const_method_flags, "ConstMethod", "_flags", 2, NEEDED},
@@ -85,6 +95,8 @@ static const struct wanted_field {
     {&jvm.pool_source_index, "ConstantPool", "_source_file_name_index", 2, OPTIONAL},
     {&jvm.class_source_index, "InstanceKlass", "_source_file_name_index", 2, OPTIONAL},
     {&jvm.class_name, "Klass", "_name", 8, NEEDED},
+    {&jvm.instance_size, "Klass", "_layout_helper", 4, NEEDED},
+    {&jvm.klass_offset, "java_lang_Class", "_klass_offset", 4, NEEDED},
     {&jvm.symbol_length, "Symbol", "_length", 2, NEEDED},
     {&jvm.symbol_body, "Symbol", "_body", 1, NEEDED},
     {&jvm.heap, "Universe", "_collectedHeap", 8, NEEDED},
@@ -95,6 +107,7 @@ static const struct wanted_field {
     {&jvm.anchor_pc, "JavaFrameAnchor", "_last_Java_pc", 8, NEEDED},
     {&jvm.anchor_fp, "JavaFrameAnchor", "_last_Java_fp", 8, NEEDED},
     {&jvm.thread_object, "JavaThread", "_threadObj", 8, NEEDED},
+    {&jvm.thread_name, "NamedThread", "_name", 8, NEEDED},
     {&jvm.narrow_base, "Universe", "_narrow_oop._base", 8, NEEDED},
     {&jvm.narrow_base, "CompressedOops", "_narrow_oop._base", 8, NEEDED},
     {&jvm.narrow_base, "CompressedOops", "_base", 8, NEEDED},
@@ -107,6 +120,7 @@ static const struct wanted_type {
     uintptr_t *size;
     const char *name;
 } wanted_types[] = {
+    {&flag_size, "Flag"},
     {&flag_size, "JVMFlag"},
     {&jvm.heap_block_size, "HeapBlock"},
     {&jvm.nmethod_size, "nmethod"},
@@ -163,23 +177,24 @@ static bool has_all_that_is_needed(void) {
     for (size_t i = 0; i < LENGTH(wanted_types); i++)
         if (!*wanted_types[i].size)
             return false;
-    bool has_pointers = jvm.code_begin.size && jvm.scopes_begin.size && jvm.metadata_offset.size &&
-                        jvm.pcs_end_offset.size && jvm.verified_entry.size;
-    bool has_offsets = jvm.code_offset.size && jvm.immutable_data.size && jvm.mutable_data.size &&
-                       jvm.scopes_offset.size && jvm.verified_entry_offset.size;
-    return has_pointers || has_offsets;
-}
-
-int vm_structs_version(void) {
-    return (int)jvm_get(0, version);
+    bool has_heaps = jvm.code_heaps.size && jvm.code_low.size && jvm.code_high.size;
+    bool has_tables_inside = jvm.metadata_offset.size && jvm.pcs_end_offset.size;
+    bool has_tables_outside =
+        jvm.immutable_data.size && jvm.mutable_data.size && jvm.relocation_size.size;
+    return (jvm.code_heap.size || has_heaps) && (jvm.code_begin.size || jvm.code_offset.size) &&
+           (jvm.verified_entry.size || jvm.verified_entry_offset.size) &&
+           (jvm.deopt_handler.size || jvm.deopt_handler_offset.size) &&
+           (jvm.scopes_begin.size || jvm.scopes_offset.size) &&
+           (jvm.immutable_data.size ? has_tables_outside : has_tables_inside);
 }
 
 bool vm_structs_read(const struct image *library) {
     read_fields(library);
     read_types(library);
-    jvm.stream_bias = vm_structs_version() >= FIRST_WITH_BIASED_STREAMS;
-    return has_all_that_is_needed() && vm_structs_version() >= OLDEST_VERSION &&
-           vm_structs_version() <= NEWEST_VERSION;
+    /* Before JDK 9, HotSpot had numbers of its own. JDK 7 lacks the fields that are needed. */
+    jvm.version = jvm.code_heap.size ? 8 : (int)jvm_get(0, version);
+    jvm.stream_bias = jvm.version >= FIRST_WITH_BIASED_STREAMS;
+    return has_all_that_is_needed() && jvm.version <= NEWEST_VERSION;
 }
 
 bool *vm_structs_flag(const char *name) {

@@ -9,6 +9,3 @@ bool vm_structs_read(const struct image *library);
 
 /* After that: the storage of a boolean -XX flag, or NULL. */
 bool *vm_structs_flag(const char *name);
-
-/* The JDK's feature release, such as 17. */
-int vm_structs_version(void);

@@ -3,7 +3,12 @@
 struct jvm_layout jvm;
 
 bool jvm_in_code_cache(uintptr_t address) {
-    return jvm.known && address >= jvm_get(0, jvm.code_low) && address < jvm_get(0, jvm.code_high);
+    if (!jvm.known)
+        return false;
+    uintptr_t heap = jvm_get(0, jvm.code_heap), space = heap + jvm.heap_memory.offset;
+    if (heap)
+        return address >= jvm_get(space, jvm.space_low) && address < jvm_get(space, jvm.space_high);
+    return address >= jvm_get(0, jvm.code_low) && address < jvm_get(0, jvm.code_high);
 }
 
 bool jvm_in_interpreter(uintptr_t address) {
@@ -25,6 +30,7 @@ static bool read_blob(uintptr_t start, uintptr_t heap_end, uintptr_t address,
         .address = start,
         .code = jvm.code_begin.size ? jvm_get(start, jvm.code_begin)
                                     : start + jvm_get(start, jvm.code_offset),
+        .end = start + size,
         .frame_bytes = frame_words > 0 ? (uintptr_t)frame_words * 8 : 0,
         .is_method = header_size == jvm.nmethod_size,
     };
@@ -54,6 +60,8 @@ static bool find_in_heap(uintptr_t heap, uintptr_t address, struct jvm_blob *blo
 }
 
 bool jvm_find_blob(uintptr_t address, struct jvm_blob *blob) {
+    if (jvm.code_heap.size)
+        return find_in_heap(jvm_get(0, jvm.code_heap), address, blob);
     uintptr_t heaps = jvm_get(0, jvm.code_heaps);
     const uintptr_t *list = heaps ? (const uintptr_t *)jvm_get(heaps, jvm.array_data) : NULL;
     for (uint64_t i = 0; list && i < jvm_get(heaps, jvm.array_length); i++)

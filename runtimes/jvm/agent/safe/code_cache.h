@@ -5,7 +5,7 @@
 
 struct jvm_blob {
     uintptr_t address;
-    uintptr_t code;
+    uintptr_t code, end;
     uintptr_t frame_bytes; /* with the return address; 0 if the frame has no fixed size */
     bool is_method;
 };

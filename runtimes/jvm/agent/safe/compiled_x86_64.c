@@ -2,7 +2,7 @@
 #include "agent/safe/instruction_x86_64.h"
 #include "runtimes/jvm/agent/safe/describe.h"
 #include "runtimes/jvm/agent/safe/frames.h"
-#include "runtimes/jvm/records.h"
+#include "runtimes/jvm/agent/safe/machine_code.h"
 
 static bool is_before_body(const struct jvm_blob *blob, uintptr_t pc, uintptr_t *entry) {
     enum { OSR_PROLOGUE_BYTES = 24, UNKNOWN_OFFSET = 0xffff };
@@ -14,22 +14,23 @@ static bool is_before_body(const struct jvm_blob *blob, uintptr_t pc, uintptr_t 
     return pc <= *entry || (complete < UNKNOWN_OFFSET && pc < blob->code + complete);
 }
 
-/* After `pop rbp` comes a safepoint poll and `ret`, or a jump to rethrow an exception. */
-static bool is_after_epilogue(struct peek *peek, uintptr_t pc) {
-    struct instruction code;
-    return peek_number(peek, pc - 1, 1) == 0x5d && instruction_decode(peek, pc, &code) &&
-           instruction_is_jump(&code);
+/* A method that rethrows an exception ends with `pop rbp` and a jump. Returns how much of its frame
+ * is left there, or 0 anywhere else. */
+static uintptr_t bytes_left_to_rethrow(struct peek *peek, uintptr_t pc) {
+    enum { POP_RBP = 0x5d, JUMP = 0xe9 };
+    if (peek_number(peek, pc, 2) == (JUMP << 8 | POP_RBP))
+        return 16;
+    return peek_number(peek, pc - 1, 2) == (JUMP << 8 | POP_RBP) ? 8 : 0;
 }
 
 static bool step_interrupted(struct walk *walk, const struct jvm_blob *blob) {
     enum { EPILOGUE_LENGTH = 6, SCAN_BUDGET = 256 };
-    if (jvm_try_scan(walk, EPILOGUE_LENGTH) ||
-        (is_after_epilogue(&walk->peek, walk->at.registers.pc) && jvm_try_frame(walk, 8, false)))
+    uintptr_t pc = walk->at.registers.pc, left = bytes_left_to_rethrow(&walk->peek, pc);
+    if (jvm_try_scan(walk, EPILOGUE_LENGTH) || jvm_try_frame(walk, left, left > 8) ||
+        jvm_try_frame(walk, blob->frame_bytes + jvm_pushed_bytes(&walk->peek, pc), true) ||
+        jvm_try_scan(walk, SCAN_BUDGET))
         return true;
-    if (jvm_try_frame(walk, blob->frame_bytes, true) || jvm_try_scan(walk, SCAN_BUDGET))
-        return true;
-    /* C1 pushes two words for a subtype check; and out-of-line code runs after the frame is gone.
-     */
+    /* A few intrinsics borrow a word or two; and out-of-line code runs after the frame is gone. */
     return jvm_try_frame(walk, blob->frame_bytes + 8, true) ||
            jvm_try_frame(walk, blob->frame_bytes + 16, true) || jvm_try_frame(walk, 8, false);
 }
@@ -47,6 +48,7 @@ bool jvm_step_compiled(struct walk *walk, const struct jvm_blob *blob) {
     }
     jvm_describe_code(walk, blob, address, in_prologue);
     walk_add(walk, JVM_TAG, address, JVM_GENERATED_CODE);
+    jvm_note_heat(walk, blob);
 
     if (in_prologue && jvm_try_from_entry(walk, entry))
         return true;

@@ -3,10 +3,20 @@
 #pragma once
 
 #include "agent/safe/walk.h"
-#include "runtimes/jvm/agent/safe/code_cache.h"
+#include "runtimes/jvm/agent/safe/scopes.h"
+
+#include <sys/uio.h>
+
+/* The parts begin with a place for the record's own header. */
+bool jvm_send(struct walk *walk, enum jvm_record_kind kind, uintptr_t address, struct iovec *parts,
+              int count);
 
 /* False if there is no Method at that address. */
 bool jvm_describe_method(struct walk *walk, uintptr_t method);
+
+/* As jvm_read_scopes, and describes each method. */
+size_t jvm_describe_scopes(struct walk *walk, const struct jvm_debug_tables *tables, uint32_t place,
+                           struct jvm_scope scopes[JVM_INLINE_LIMIT]);
 
 /* `in_prologue`: the compiled method has not begun its first bytecode. */
 void jvm_describe_code(struct walk *walk, const struct jvm_blob *blob, uintptr_t address,

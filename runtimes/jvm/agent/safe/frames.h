@@ -8,6 +8,16 @@
 #include "agent/safe/walk.h"
 #include "runtimes/jvm/agent/safe/code_cache.h"
 
+/* An interpreted frame, in words from its rbp. JDK 8 has one word less below the Method. */
+enum {
+    JVM_SLOT_RETURN_ADDRESS = 1,
+    JVM_SLOT_SENDER_SP = -1,
+    JVM_SLOT_METHOD = -3,
+    JVM_SLOT_LOCALS = -7,
+    JVM_SLOT_BYTECODE_POINTER = -8,
+    JVM_FIXED_WORDS = 9,
+};
+
 bool jvm_step_interpreted(struct walk *walk);
 bool jvm_step_compiled(struct walk *walk, const struct jvm_blob *blob);
 bool jvm_step_stub(struct walk *walk, const struct jvm_blob *blob);
@@ -28,6 +38,10 @@ bool jvm_try_frame(struct walk *walk, uintptr_t frame_bytes, bool has_rbp);
 
 /* The same for the frame that the code has built since `entry`, if it ran straight through. */
 bool jvm_try_from_entry(struct walk *walk, uintptr_t entry);
+
+/* What compiled code has on the stack below its frame. The few arguments that it ever pushes come
+ * right before the call, and are popped right after. */
+uintptr_t jvm_pushed_bytes(struct peek *peek, uintptr_t pc);
 
 /* Steps over a frame of known size that ends with a saved rbp and the return address. */
 bool jvm_follow_sized_frame(struct walk *walk, uintptr_t frame_bytes);

@@ -2,6 +2,7 @@
 
 #include "agent/safe/code_scan.h"
 #include "agent/safe/instruction_x86_64.h"
+#include "runtimes/jvm/agent/safe/continuations.h"
 #include "runtimes/jvm/agent/safe/describe.h"
 #include "runtimes/jvm/agent/safe/java_thread.h"
 #include "runtimes/jvm/records.h"
@@ -14,6 +15,8 @@ static bool is_caller(struct walk *walk, uintptr_t pc, uintptr_t stack_pointer,
     struct jvm_blob blob;
     if (!jvm_in_code_cache(pc))
         return false;
+    if (pc == jvm_continuations.barrier)
+        return true;
     if (jvm_in_interpreter(pc)) /* it pushes return addresses by hand */
         return frame_pointer >= stack_pointer && jvm_is_interpreted_frame(walk, frame_pointer);
     if (!jvm_find_blob(pc - 1, &blob))
@@ -25,21 +28,24 @@ static bool is_caller(struct walk *walk, uintptr_t pc, uintptr_t stack_pointer,
            jvm_in_code_cache(peek_word(peek, stack_pointer + blob.frame_bytes - 8));
 }
 
-/* The few arguments that compiled code pushes are popped right after the call. */
-static uintptr_t pushed_argument_bytes(struct peek *peek, uintptr_t pc) {
-    uintptr_t bytes = 0;
+uintptr_t jvm_pushed_bytes(struct peek *peek, uintptr_t pc) {
     struct instruction code;
+    intptr_t words = 0;
+    for (; instruction_decode(peek, pc, &code) && instruction_is_push(&code); pc += code.length)
+        words--;
+    if (instruction_decode(peek, pc, &code) && instruction_is_call(&code))
+        pc += code.length;
     for (; instruction_decode(peek, pc, &code) && instruction_is_pop(&code) && code.rm != RBP;
          pc += code.length)
-        bytes += 8;
-    return bytes;
+        words++;
+    return words > 0 ? 8 * (uintptr_t)words : 0;
 }
 
 bool jvm_try_caller(struct walk *walk, uintptr_t pc, uintptr_t stack_pointer,
                     uintptr_t frame_pointer) {
     struct jvm_blob blob;
     if (jvm_in_code_cache(pc) && jvm_find_blob(pc, &blob) && blob.is_method)
-        stack_pointer += pushed_argument_bytes(&walk->peek, pc);
+        stack_pointer += jvm_pushed_bytes(&walk->peek, pc);
     if (stack_pointer < walk->at.registers.value[RSP] ||
         !is_caller(walk, pc, stack_pointer, frame_pointer))
         return false;
@@ -71,6 +77,14 @@ static bool try_frame_pointer(struct walk *walk) {
     return position_follow_frame_pointer(&caller, &walk->peek) && try_position(walk, &caller);
 }
 
+/* A method's entry barrier keeps a word of its own between the return address and rbp. */
+static bool try_entry_barrier(struct walk *walk) {
+    const uintptr_t cookie = UINTPTR_MAX, frame = position_register(&walk->at, RBP);
+    return peek_word(&walk->peek, frame + 8) == cookie &&
+           jvm_try_caller(walk, peek_word(&walk->peek, frame + 16), frame + 24,
+                          peek_word(&walk->peek, frame));
+}
+
 bool jvm_follow_sized_frame(struct walk *walk, uintptr_t frame_bytes) {
     uintptr_t top = walk->at.registers.value[RSP] + frame_bytes,
               pc = peek_word(&walk->peek, top - 8);
@@ -92,6 +106,25 @@ static bool try_frameless(struct walk *walk) {
            jvm_try_caller(walk, on_top, sp + 8, fp) || jvm_try_caller(walk, in_rax, sp, fp) ||
            (saved_sp - sp < ARGUMENT_BYTES_LIMIT && jvm_try_caller(walk, on_top, saved_sp, fp)) ||
            jvm_try_caller(walk, position_register(&walk->at, RDX), sp, fp);
+}
+
+/* An adapter that asks the JVM to mend its caller's call keeps its stack pointer in r13. */
+static bool try_mending_adapter(struct walk *walk) {
+    enum { SAVED_STATE_LIMIT = 8192 };
+    uintptr_t saved_sp = position_register(&walk->at, R13);
+    return saved_sp - walk->at.registers.value[RSP] < SAVED_STATE_LIMIT &&
+           jvm_try_caller(walk, peek_word(&walk->peek, saved_sp), saved_sp + 8,
+                          position_register(&walk->at, RBP));
+}
+
+/* Deoptimisation links its new frames first, and fills them in later. */
+static bool try_skeleton(struct walk *walk) {
+    struct position caller = walk->at;
+    if (walk->at.interrupted || !position_follow_frame_pointer(&caller, &walk->peek) ||
+        !jvm_in_interpreter(caller.registers.pc))
+        return false;
+    walk->at = caller;
+    return true;
 }
 
 bool jvm_try_frame(struct walk *walk, uintptr_t frame_bytes, bool has_rbp) {
@@ -127,11 +160,15 @@ bool jvm_step_stub(struct walk *walk, const struct jvm_blob *blob) {
 
     if (walk->at.registers.pc == jvm_get(0, jvm.call_stub_return))
         return try_frame_pointer(walk);
-    if (!walk->at.interrupted && jvm_follow_sized_frame(walk, blob->frame_bytes))
+    if (jvm_try_leaving_thaw(walk) ||
+        (!walk->at.interrupted &&
+         (jvm_follow_sized_frame(walk, blob->frame_bytes) || try_entry_barrier(walk))))
         return true;
-    return jvm_try_scan(walk, SCAN_BUDGET) || jvm_try_from_entry(walk, blob->code) ||
+    return jvm_try_scan(walk, SCAN_BUDGET) ||
+           jvm_try_from_entry(walk, jvm_stub_at(address).begin ?: blob->code) ||
            jvm_try_frame(walk, blob->frame_bytes, true) ||
-           (walk->at.interrupted && try_frameless(walk)) || try_frame_pointer(walk);
+           (walk->at.interrupted && try_frameless(walk)) || try_frame_pointer(walk) ||
+           try_entry_barrier(walk) || try_mending_adapter(walk) || try_skeleton(walk);
 }
 
 /* While a thread is in the JVM's runtime, its anchor holds the last Java frame. */
@@ -152,7 +189,9 @@ bool jvm_step(struct walk *walk, enum walk_end *end) {
         return false;
     struct jvm_blob blob;
     bool stepped;
-    if (jvm_in_interpreter(walk->at.registers.pc))
+    if (walk->at.registers.pc == jvm_continuations.barrier && !walk->at.interrupted)
+        stepped = jvm_step_parked(walk);
+    else if (jvm_in_interpreter(walk->at.registers.pc))
         stepped = jvm_step_interpreted(walk);
     else
         stepped = jvm_find_blob(address, &blob) &&

@@ -3,18 +3,29 @@
 #include "agent/safe/instruction_x86_64.h"
 #include "runtimes/jvm/agent/safe/describe.h"
 #include "runtimes/jvm/agent/safe/frames.h"
-#include "runtimes/jvm/records.h"
+#include "runtimes/jvm/agent/safe/heap.h"
 
-/* In bytes from rbp, as frame_x86.hpp has them since JDK 9. */
-enum { RETURN_ADDRESS = 8, SENDER_SP = -8, METHOD = -24, BYTECODE_POINTER = -64, FIXED_WORDS = 9 };
+static uintptr_t slot(struct walk *walk, uintptr_t frame_pointer, intptr_t index) {
+    return peek_word(&walk->peek, frame_pointer + 8 * index);
+}
+
+static int missing_words(void) {
+    return jvm.version == 8;
+}
 
 bool jvm_is_interpreted_frame(struct walk *walk, uintptr_t frame_pointer) {
-    return peek_word(&walk->peek, frame_pointer + SENDER_SP) > frame_pointer &&
-           jvm_describe_method(walk, peek_word(&walk->peek, frame_pointer + METHOD));
+    return slot(walk, frame_pointer, JVM_SLOT_SENDER_SP) > frame_pointer &&
+           jvm_describe_method(walk, slot(walk, frame_pointer, JVM_SLOT_METHOD));
 }
 
 /* The stages of a method's entry. Each later push adds one more word of the frame. */
-enum stage { RETURN_ON_TOP, RETURN_IN_RAX, RBP_PUSHED, RBP_SET, COMPLETE = RBP_SET + FIXED_WORDS };
+enum stage {
+    RETURN_ON_TOP,
+    RETURN_IN_RAX,
+    RBP_PUSHED,
+    RBP_SET,
+    COMPLETE = RBP_SET + JVM_FIXED_WORDS
+};
 
 static int next_stage(int stage, const struct instruction *code) {
     bool pushes = instruction_is_push(code),
@@ -27,14 +38,15 @@ static int next_stage(int stage, const struct instruction *code) {
         return RETURN_ON_TOP;
     if (pushes && code->rm == RBP)
         return RBP_PUSHED;
-    return instruction_moves_into(code, RBP) == RSP ? RBP_SET : stage;
+    return instruction_moves_into(code, RBP) == RSP ? RBP_SET + missing_words() : stage;
 }
 
 /* On the way in, rbx holds the Method, which points to the entry code that is running. */
 static int entry_stage(struct walk *walk) {
     enum { ENTRY_BYTES = 512 };
-    uintptr_t pc = walk->at.registers.pc;
-    uintptr_t at = jvm_peek(&walk->peek, position_register(&walk->at, RBX), jvm.interpreter_entry);
+    uintptr_t pc = walk->at.registers.pc, method = position_register(&walk->at, RBX);
+    uintptr_t at =
+        method > JVM_BYTECODE_LIMIT ? jvm_heap_number(method, jvm.interpreter_entry.offset, 8) : 0;
     if (pc - at >= ENTRY_BYTES)
         return COMPLETE;
     int stage = RETURN_ON_TOP;
@@ -53,9 +65,10 @@ static bool step_entering(struct walk *walk, int stage) {
     uintptr_t pc = stage == RETURN_ON_TOP   ? peek_word(peek, sp)
                    : stage == RETURN_IN_RAX ? registers[RAX]
                    : stage == RBP_PUSHED    ? peek_word(peek, sp + 8)
-                                            : peek_word(peek, fp + RETURN_ADDRESS);
+                                            : slot(walk, fp, JVM_SLOT_RETURN_ADDRESS);
     return jvm_try_caller(walk, pc,
-                          stage > RBP_SET ? peek_word(peek, fp + SENDER_SP) : registers[R13],
+                          stage > RBP_SET + missing_words() ? slot(walk, fp, JVM_SLOT_SENDER_SP)
+                                                            : registers[R13],
                           stage >= RBP_SET ? peek_word(peek, fp) : fp);
 }
 
@@ -81,28 +94,27 @@ static bool step_leaving(struct walk *walk) {
 
 /* The running method keeps its bytecode pointer in r13, and saves it only around calls. */
 static uintptr_t bytecode_pointer(struct walk *walk, uintptr_t frame) {
-    enum { METHOD_BYTES_LIMIT = 65536 };
-    uintptr_t saved = peek_word(&walk->peek, frame + BYTECODE_POINTER);
+    uintptr_t saved = slot(walk, frame, JVM_SLOT_BYTECODE_POINTER + missing_words());
     uintptr_t live = walk->at.interrupted ? position_register(&walk->at, R13) : 0;
-    return live - saved + METHOD_BYTES_LIMIT < 2 * METHOD_BYTES_LIMIT ? live : saved;
+    return live - saved + JVM_BYTECODE_LIMIT < 2 * JVM_BYTECODE_LIMIT ? live : saved;
 }
 
 bool jvm_step_interpreted(struct walk *walk) {
+    enum { MATH_SCAN_BUDGET = 256 };
     if (walk->at.interrupted) {
         int stage = entry_stage(walk);
-        if (stage < COMPLETE)
-            return step_entering(walk, stage);
+        if (stage < COMPLETE) /* the entries of Math's methods build no frame, and move rsp */
+            return step_entering(walk, stage) || jvm_try_scan(walk, MATH_SCAN_BUDGET);
         if (step_leaving(walk))
             return true;
     }
     struct peek *peek = &walk->peek;
     uintptr_t frame = position_register(&walk->at, RBP),
-              sender_sp = peek_word(peek, frame + SENDER_SP);
-    uintptr_t pc = peek_word(peek, frame + RETURN_ADDRESS),
-              method = peek_word(peek, frame + METHOD);
+              sender_sp = slot(walk, frame, JVM_SLOT_SENDER_SP);
+    uintptr_t pc = slot(walk, frame, JVM_SLOT_RETURN_ADDRESS),
+              method = slot(walk, frame, JVM_SLOT_METHOD);
     if (frame < walk->at.registers.value[RSP] || sender_sp <= frame || !jvm_in_code_cache(pc))
         return false;
-    /* Deoptimisation links its new frames first, and fills them in later. */
     walk_add(walk, JVM_TAG, jvm_describe_method(walk, method) ? method : 0,
              bytecode_pointer(walk, frame));
     position_return(&walk->at, pc, sender_sp, peek_word(peek, frame));

@@ -1,57 +1,74 @@
 #include "runtimes/jvm/agent/safe/java_thread.h"
 
 #include "agent/safe/session.h"
-#include "wire/system_x86_64.h"
+#include "runtimes/jvm/agent/safe/heap.h"
 
 struct jvm_threads jvm_threads;
 
+static uintptr_t any_current_thread(void) {
+    return jvm_threads.known ? (uintptr_t)pthread_getspecific(jvm_threads.key) : 0;
+}
+
 uintptr_t jvm_current_thread(struct peek *peek) {
-    uintptr_t thread = jvm_threads.known ? (uintptr_t)pthread_getspecific(jvm_threads.key) : 0;
+    uintptr_t thread = any_current_thread();
     bool runs_java =
         thread && peek_word(peek, thread + jvm_threads.env_offset) == jvm_threads.env_functions;
     return runs_java ? thread : 0;
 }
 
-/* A collection may give heap memory back at any moment, so probing it first would not do. */
-static bool copy_from_heap(void *into, uintptr_t address, size_t size) {
-    const struct iovec local = {into, size}, remote = {(void *)address, size};
-    return system_call(SYS_process_vm_readv, session.pid, &local, 1, &remote, 1, 0) == (long)size;
-}
-
-static uint64_t heap_number(uintptr_t object, uintptr_t offset, size_t size) {
-    uint64_t number = 0;
-    return object && copy_from_heap(&number, object + offset, size) ? number : 0;
-}
-
-static uintptr_t heap_reference(uintptr_t object, uintptr_t offset) {
-    if (!jvm_threads.narrow_references)
-        return heap_number(object, offset, 8);
-    uint64_t narrow = heap_number(object, offset, 4);
-    return narrow ? jvm_get(0, jvm.narrow_base) + (narrow << jvm_get(0, jvm.narrow_shift)) : 0;
-}
-
 static uintptr_t name_string(struct peek *peek, uintptr_t thread) {
     uintptr_t object = jvm_peek(peek, thread, jvm.thread_object);
-    if (jvm_threads.object_is_handle)
-        object = heap_number(object, 0, 8);
-    return heap_reference(object, jvm_threads.name_offset);
+    return jvm_heap_reference(jvm_threads.object_is_handle ? jvm_heap_resolve(object) : object,
+                              jvm_threads.name_offset);
 }
 
-void jvm_name_thread(struct peek *peek) {
-    /* The launcher's name for the main thread once main() has returned. */
+static void send_name(const char *encoding, const char *name, size_t size) {
+    session_send(RECORD_THREAD_NAME, encoding, strlen(encoding) + 1, name, size);
+}
+
+/* The launcher's name for the main thread once main() has returned. */
+static bool is_afterlife(const char *name, size_t size, size_t character_size) {
     static const char afterlife[] = "DestroyJavaVM";
-    uintptr_t thread = jvm_current_thread(peek), string = thread ? name_string(peek, thread) : 0;
-    uintptr_t bytes = heap_reference(string, jvm_threads.value_offset);
+    size_t same = 0;
+    while (afterlife[same] && same * character_size < size &&
+           name[same * character_size] == afterlife[same])
+        same++;
+    return !afterlife[same] && same * character_size == size;
+}
+
+static void name_java_thread(struct peek *peek, uintptr_t thread) {
+    uintptr_t string = name_string(peek, thread);
+    uintptr_t array = jvm_heap_reference(string, jvm_threads.value_offset);
+    bool has_chars = !jvm_threads.coder_offset;
+    bool is_wide = has_chars || jvm_heap_number(string, jvm_threads.coder_offset, 1);
     char name[256];
-    size_t size = heap_number(bytes, jvm_threads.length_offset, 4);
+    size_t size = jvm_heap_number(array, jvm_threads.length_offset, 4) << has_chars;
     size = size < sizeof name ? size : sizeof name;
-    const char *encoding =
-        heap_number(string, jvm_threads.coder_offset, 1) ? "UTF-16LE" : "ISO-8859-1";
-    if (!size || !copy_from_heap(name, bytes + jvm_threads.data_offset, size) ||
-        (size == strlen(afterlife) && memcmp(name, afterlife, size) == 0))
+    if (!size || !jvm_copy(name, array + jvm_threads.data_offset, size) ||
+        is_afterlife(name, size, is_wide ? 2 : 1))
         return;
     /* If the objects were moved meanwhile, what was read may be anything. */
     if (name_string(peek, thread) == string &&
-        heap_reference(string, jvm_threads.value_offset) == bytes)
-        session_send(RECORD_THREAD_NAME, encoding, strlen(encoding) + 1, name, size);
+        jvm_heap_reference(string, jvm_threads.value_offset) == array)
+        send_name(is_wide ? "UTF-16LE" : "ISO-8859-1", name, size);
+}
+
+/* JDK 8 does not tell the kernel what its own threads are called. Not all of them have a name. */
+static void name_internal_thread(uintptr_t thread) {
+    char name[64];
+    size_t length = 0;
+    if (!jvm_copy(name, jvm_heap_number(thread, jvm.thread_name.offset, 8), sizeof name))
+        return;
+    while (length < sizeof name - 1 && name[length] >= ' ' && name[length] <= '~')
+        length++;
+    if (length >= strlen("VM Thread") && !name[length])
+        send_name("UTF-8", name, length);
+}
+
+void jvm_name_thread(struct peek *peek) {
+    uintptr_t thread = any_current_thread();
+    if (jvm_current_thread(peek))
+        name_java_thread(peek, thread);
+    else if (thread && jvm.version == 8)
+        name_internal_thread(thread);
 }

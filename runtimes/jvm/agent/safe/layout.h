@@ -16,33 +16,38 @@ struct jvm_field {
 
 struct jvm_layout {
     _Atomic bool known; /* all that the walk needs is here */
+    int version;        /* the JDK's feature release, such as 17 */
     uint32_t stream_bias;
+    bool has_other_compiler; /* in the place of C2, through JVMCI */
     uintptr_t heap_block_size, nmethod_size, pc_desc_size, const_method_size, constant_pool_size,
         java_thread_size;
 
-    struct jvm_field code_low, code_high, code_heaps, array_length, array_data;
+    /* JDK 8 has a single heap of code, and later ones an array. */
+    struct jvm_field code_heap, code_low, code_high, code_heaps, array_length, array_data;
     struct jvm_field heap_memory, heap_segment_map, heap_segment_shift, space_low, space_high;
     struct jvm_field block_used;
     struct jvm_field interpreter, queue_buffer, queue_limit, call_stub_return;
 
-    /* Up to JDK 21 a blob has pointers to its parts, and from 25 on it has offsets. */
+    /* From JDK 9 to 21 a blob has pointers to its parts; before and after, it has offsets. */
     struct jvm_field blob_name, blob_size, blob_header_size, frame_words, frame_complete;
     struct jvm_field code_begin, code_offset;
-    struct jvm_field nmethod_method, compile_id, osr_entry, original_pc_offset;
+    struct jvm_field nmethod_method, compile_id, compile_level, osr_entry, stubs_offset,
+        original_pc_offset;
     struct jvm_field verified_entry, verified_entry_offset;
     struct jvm_field deopt_handler, deopt_handler_offset, deopt_mh_handler, deopt_mh_handler_offset;
     struct jvm_field pcs_offset, pcs_end_offset, scopes_begin, scopes_offset, immutable_data;
     struct jvm_field metadata_offset, mutable_data, relocation_size;
     struct jvm_field pc_desc_offset, pc_desc_scope;
 
-    struct jvm_field const_method, interpreter_entry;
+    struct jvm_field const_method, interpreter_entry, compiled_code;
     struct jvm_field constants, const_method_words, const_method_flags, bytecode_count, name_index,
         descriptor_index;
     struct jvm_field pool_holder, pool_length, pool_source_index, class_source_index, class_name;
+    struct jvm_field instance_size, klass_offset;
     struct jvm_field symbol_length, symbol_body;
     struct jvm_field heap, collection_count;
 
-    struct jvm_field anchor, anchor_sp, anchor_pc, anchor_fp, thread_object;
+    struct jvm_field anchor, anchor_sp, anchor_pc, anchor_fp, thread_object, thread_name;
     struct jvm_field narrow_base, narrow_shift;
 };
 
@@ -52,8 +57,8 @@ struct jvm_threads {
     pthread_key_t key;                   /* under which HotSpot keeps the current Thread */
     uintptr_t env_offset, env_functions; /* a JavaThread has its JNIEnv there, which holds that */
     uintptr_t name_offset, value_offset, coder_offset; /* of Thread.name, and in a String */
-    uintptr_t length_offset, data_offset;              /* in a byte[] */
-    bool narrow_references, object_is_handle;
+    uintptr_t length_offset, data_offset;              /* in an array */
+    bool narrow_references, coloured_references, object_is_handle;
 };
 
 extern struct jvm_layout jvm;

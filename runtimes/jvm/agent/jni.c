@@ -1,0 +1,45 @@
+#include "runtimes/jvm/agent/jni.h"
+
+/* The specification fixes these places in the table. */
+enum {
+    FIND_CLASS = 6,
+    EXCEPTION_CLEAR = 17,
+    DELETE_LOCAL_REF = 23,
+    GET_FIELD_ID = 94,
+    GET_STATIC_METHOD_ID = 113,
+};
+
+static void clear_exception(jni_env *env) {
+    ((void (*)(jni_env *))(*env)[EXCEPTION_CLEAR])(env);
+}
+
+void *jni_find_class(jni_env *env, const char *name) {
+    void *class = ((void *(*)(jni_env *, const char *))(*env)[FIND_CLASS])(env, name);
+    clear_exception(env);
+    return class;
+}
+
+void jni_release(jni_env *env, void *reference) {
+    ((void (*)(jni_env *, void *))(*env)[DELETE_LOCAL_REF])(env, reference);
+}
+
+static uintptr_t member_id(jni_env *env, int function, void *class, const char *name,
+                           const char *type) {
+    uintptr_t (*get_id)(jni_env *, void *, const char *, const char *) = (*env)[function];
+    uintptr_t id = class ? get_id(env, class, name, type) : 0;
+    clear_exception(env);
+    return id;
+}
+
+/* HotSpot's id for an instance field is its offset, above two bits of tag. With -Xcheck:jni, a hash
+ * of its class may follow the offset's seven bits. */
+uintptr_t jni_field_offset(jni_env *env, void *class, const char *name, const char *type) {
+    enum { CHECKED = 1, CHECKED_OFFSET_MASK = 0x7f };
+    uintptr_t id = member_id(env, GET_FIELD_ID, class, name, type);
+    return id & CHECKED ? id >> 2 & CHECKED_OFFSET_MASK : id >> 2;
+}
+
+uintptr_t jni_static_method(jni_env *env, void *class, const char *name, const char *descriptor) {
+    uintptr_t id = member_id(env, GET_STATIC_METHOD_ID, class, name, descriptor);
+    return id ? *(const uintptr_t *)id : 0;
+}

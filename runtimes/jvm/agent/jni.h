@@ -1,0 +1,16 @@
+/* As much of the Java Native Interface as the agent uses, without the JDK's headers. */
+#pragma once
+
+#include <stdint.h>
+
+typedef void *const *jni_env;
+
+/* These leave no exception pending, and take NULL for a class that was not found. */
+void *jni_find_class(jni_env *env, const char *name); /* a local reference, or NULL */
+void jni_release(jni_env *env, void *reference);
+
+/* An instance field's offset in its object, or 0. */
+uintptr_t jni_field_offset(jni_env *env, void *class, const char *name, const char *type);
+
+/* The address of HotSpot's Method, or 0. */
+uintptr_t jni_static_method(jni_env *env, void *class, const char *name, const char *descriptor);

@@ -1,0 +1,58 @@
+#include "runtimes/jvm/agent/safe/scopes.h"
+
+/* They lie in the compiled method itself, until later versions move them out of the code cache. */
+struct jvm_debug_tables jvm_debug_tables(const struct jvm_blob *blob) {
+    uintptr_t method = blob->address;
+    uintptr_t base = jvm.immutable_data.size ? jvm_get(method, jvm.immutable_data) : method;
+    struct jvm_debug_tables tables = {
+        .entries = base + jvm_get(method, jvm.pcs_offset),
+        .scopes = jvm.scopes_begin.size ? jvm_get(method, jvm.scopes_begin)
+                                        : base + jvm_get(method, jvm.scopes_offset),
+        .metadata = jvm.mutable_data.size
+                        ? jvm_get(method, jvm.mutable_data) + jvm_get(method, jvm.relocation_size)
+                        : method + jvm_get(method, jvm.metadata_offset),
+    };
+    uintptr_t end =
+        jvm.immutable_data.size ? tables.scopes : method + jvm_get(method, jvm.pcs_end_offset);
+    tables.entry_count = end > tables.entries ? (end - tables.entries) / jvm.pc_desc_size : 0;
+    return tables;
+}
+
+struct jvm_debug_entry jvm_debug_entry(struct peek *peek, const struct jvm_debug_tables *tables,
+                                       size_t index) {
+    uintptr_t entry = tables->entries + index * jvm.pc_desc_size;
+    return (struct jvm_debug_entry){(int64_t)jvm_peek(peek, entry, jvm.pc_desc_offset),
+                                    (uint32_t)jvm_peek(peek, entry, jvm.pc_desc_scope)};
+}
+
+uint32_t jvm_find_scope(struct peek *peek, const struct jvm_debug_tables *tables, int64_t offset) {
+    size_t low = 0, high = tables->entry_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (jvm_debug_entry(peek, tables, middle).end_offset <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < tables->entry_count ? jvm_debug_entry(peek, tables, low).scope : 0;
+}
+
+static uint32_t take_number(struct peek *peek, uintptr_t *at) {
+    uint32_t number;
+    *at += jvm_stream_number(peek_number(peek, *at, JVM_NUMBER_BYTES), jvm.stream_bias, &number);
+    return number;
+}
+
+/* A scope begins with its caller's place, its method's index from 1, and its bytecode index + 1. */
+size_t jvm_read_scopes(struct peek *peek, const struct jvm_debug_tables *tables, uint32_t place,
+                       struct jvm_scope scopes[JVM_INLINE_LIMIT]) {
+    size_t count = 0;
+    for (; place && count < JVM_INLINE_LIMIT; count++) {
+        uintptr_t at = tables->scopes + place;
+        place = take_number(peek, &at);
+        uintptr_t index = take_number(peek, &at);
+        scopes[count].method = peek_word(peek, tables->metadata + 8 * (index - 1));
+        scopes[count].bytecode_index = (int64_t)take_number(peek, &at) - 1;
+    }
+    return place ? 0 : count;
+}

@@ -1,0 +1,60 @@
+#include "runtimes/jvm/agent/safe/stubs.h"
+
+#include "runtimes/jvm/agent/safe/code_cache.h"
+#include "runtimes/jvm/agent/safe/heap.h"
+
+/* The words of a StubCodeDesc. JDK 8 has one more before the addresses. */
+enum { NEXT, GROUP, NAME, BEGIN, END, DESCRIPTION_WORDS = END + 2 };
+
+/* The variable that points to the newest. Descriptions are never freed. */
+static const uintptr_t *_Atomic list;
+
+static struct jvm_stub stub_of(const uintptr_t *words) {
+    int extra = jvm.version == 8;
+    return (struct jvm_stub){words[NAME], words[BEGIN + extra], words[END + extra]};
+}
+
+/* Only the true list is all code, and has the stub through which C calls Java. */
+static bool is_list(uintptr_t description) {
+    enum { LENGTH_LIMIT = 4096, MALLOC_ALIGNMENT = 16 };
+    uintptr_t words[DESCRIPTION_WORDS], call_return = jvm_get(0, jvm.call_stub_return);
+    bool has_call_stub = false;
+    for (int length = 0; description; length++, description = words[NEXT]) {
+        if (length == LENGTH_LIMIT || description % MALLOC_ALIGNMENT || description >> 47 ||
+            description < 1 << 16 || jvm_in_code_cache(description) ||
+            !jvm_copy(words, description, sizeof words))
+            return false;
+        struct jvm_stub stub = stub_of(words);
+        if (!jvm_in_code_cache(stub.begin))
+            return false;
+        has_call_stub |= call_return > stub.begin && call_return < stub.end;
+    }
+    return has_call_stub;
+}
+
+void jvm_stubs_find_list(uintptr_t variables, size_t size) {
+    const uintptr_t *end = (const uintptr_t *)(variables + size);
+    for (const uintptr_t *word = (const uintptr_t *)variables; !list && word < end; word++)
+        if (*word && is_list(*word))
+            list = word;
+}
+
+static const uintptr_t *first(void) {
+    return list ? (const uintptr_t *)*(const volatile uintptr_t *)list : NULL;
+}
+
+struct jvm_stub jvm_stub_at(uintptr_t address) {
+    for (const uintptr_t *words = first(); words; words = (const uintptr_t *)words[NEXT]) {
+        struct jvm_stub stub = stub_of(words);
+        if (address >= stub.begin && address < stub.end)
+            return stub;
+    }
+    return (struct jvm_stub){0};
+}
+
+struct jvm_stub jvm_stub_named(const char *name) {
+    for (const uintptr_t *words = first(); words; words = (const uintptr_t *)words[NEXT])
+        if (words[NAME] && strncmp((const char *)words[NAME], name, strlen(name) + 1) == 0)
+            return stub_of(words);
+    return (struct jvm_stub){0};
+}

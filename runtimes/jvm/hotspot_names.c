@@ -1,0 +1,37 @@
+#include "runtimes/jvm/hotspot_names.h"
+
+#include "runtimes/patterns.h"
+
+bool hotspot_function_dispatches(const char *name) {
+    return patterns_match(name, PATTERNS("JavaCalls::*", "jni_invoke_*", "jni_Call*Method*",
+                                         "Reflection::invoke*", "invoke", "thread_entry",
+                                         "os::os_exception_wrapper", "JVM_InvokeMethod"));
+}
+
+bool hotspot_stub_dispatches(const char *name) {
+    return patterns_match(name, PATTERNS("call_stub", "*adapters", "?table *", "InlineCacheBuffer",
+                                         "nep_invoker_blob", "upcall_stub*"));
+}
+
+/* The VM thread collects in some of its operations, and keeps house in the others. */
+enum duty hotspot_function_duty(const char *name) {
+    bool collects =
+        patterns_match(name, PATTERNS("VM_*Collect*::doit", "VM_*GC*::doit", "VM_G1*::doit",
+                                      "VM_CMS*::doit", "VM_[XZ]*::doit", "VM_Shenandoah*::doit"));
+    return collects ? DUTY_SHARED_COLLECTION : DUTY_NONE;
+}
+
+/* The kernel keeps 15 bytes of a name. */
+enum duty hotspot_thread_duty(const char *name) {
+    if (patterns_match(name, PATTERNS("C[12] Compiler*", "JVMCI*Compi*", "JVMCI-native *")))
+        return DUTY_COMPILATION;
+    if (patterns_match(name, PATTERNS("GC Thread#*", "GC task thread#*", "ParGC Thread#*",
+                                      "Gang worker#*", "G1 *", "CMS *", "Concurrent Mark*",
+                                      "[XZ]Worker*", "[XZ]Driver*", "[XZ]Director", "[XZ]Stat",
+                                      "[XZ]Un[cm]*er", "Shenandoah *", "StringDedup*", "StrDedup")))
+        return DUTY_SHARED_COLLECTION;
+    if (patterns_match(name, PATTERNS("VM Thread", "VM Periodic*", "Service Thread",
+                                      "Sweeper thread", "Monitor Deflati*", "RuntimeWorker#*")))
+        return DUTY_HOUSEKEEPING;
+    return DUTY_NONE;
+}

@@ -1,0 +1,11 @@
+/* What HotSpot's own functions, stubs and threads are for, going by their names. */
+#pragma once
+
+#include "recording/model.h"
+
+/* Whether it only carries a call on to its target, or from C into Java. */
+bool hotspot_function_dispatches(const char *name);
+bool hotspot_stub_dispatches(const char *name);
+
+enum duty hotspot_function_duty(const char *name);
+enum duty hotspot_thread_duty(const char *name);

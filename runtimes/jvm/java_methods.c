@@ -1,0 +1,110 @@
+#include "runtimes/jvm/java_methods.h"
+
+#include "base/memory.h"
+#include "runtimes/jvm/java_names.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static uint32_t take_difference(struct cursor *stream, uint32_t bias) {
+    uint64_t bytes = 0;
+    uint32_t zigzag;
+    memcpy(&bytes, stream->at, stream->left < JVM_NUMBER_BYTES ? stream->left : JVM_NUMBER_BYTES);
+    cursor_take(stream, jvm_stream_number(bytes, bias, &zigzag));
+    return zigzag >> 1 ^ -(zigzag & 1);
+}
+
+/* A byte holds five bits of bytecodes to advance and three of lines. 0xff is an escape for larger
+ * steps, and 0 is the end. */
+static void read_lines(struct java_method *method, struct cursor *stream, uint32_t bias) {
+    struct java_line_start start = {0};
+    method->lines.count = 0;
+    for (uint8_t step; (step = cursor_byte(stream));) {
+        start.bytecode_index += step == 0xff ? take_difference(stream, bias) : step >> 3U;
+        start.line += step == 0xff ? take_difference(stream, bias) : step & 7U;
+        array_push(&method->lines, start);
+    }
+}
+
+/* The table is in no order. */
+static uint32_t line_at(const struct java_method *method, uint64_t bytecode_index) {
+    struct java_line_start best = {0};
+    for (size_t i = 0; i < method->lines.count && bytecode_index < method->bytecode_count; i++) {
+        struct java_line_start start = method->lines.items[i];
+        if (start.bytecode_index <= bytecode_index && start.bytecode_index >= best.bytecode_index)
+            best = start;
+    }
+    return best.line;
+}
+
+static void name_method(struct java_methods *methods, struct java_method *method,
+                        char *const symbols[JVM_SYMBOLS]) {
+    const char *class_name = symbols[JVM_CLASS_NAME];
+    CLEANUP(names_free)
+    struct function_name name =
+        java_method_name(class_name, symbols[JVM_METHOD_NAME], symbols[JVM_DESCRIPTOR]);
+    CLEANUP(cleanup_free) char *path = java_source_path(class_name, symbols[JVM_SOURCE_FILE]);
+    struct function function = {.name = name.name,
+                                .signature = name.signature,
+                                .file = java_sources_file(&methods->sources, path),
+                                .line = line_at(method, 0),
+                                .layer = LAYER_JAVA};
+    method->frame = (struct frame){.function = writer_function(methods->writer, &function),
+                                   .file = function.file,
+                                   .line = function.line,
+                                   .flags = java_class_is_glue(class_name) ? FRAME_PLUMBING : 0};
+    free(method->name);
+    method->name = memory_string(name.name);
+}
+
+void java_methods_learn(struct java_methods *methods, uint32_t process, uint64_t address,
+                        struct cursor *body) {
+    const uint64_t key[] = {process, address};
+    uint64_t *entry = table_insert(&methods->by_address, key, sizeof key);
+    if (!*entry)
+        *entry = (uintptr_t)memory_zeroed(1, sizeof(struct java_method));
+    struct java_method *method = (void *)(uintptr_t)*entry;
+
+    struct jvm_method record;
+    char *symbols[JVM_SYMBOLS];
+    cursor_read(body, &record, sizeof record);
+    for (int i = 0; i < JVM_SYMBOLS; i++) {
+        const char *text = cursor_take(body, record.symbol_lengths[i]);
+        symbols[i] = memory_copy(text, text ? record.symbol_lengths[i] : 0);
+    }
+    method->bytecodes = record.bytecodes;
+    method->bytecode_count = record.bytecode_count;
+    read_lines(method, body, record.stream_bias);
+    name_method(methods, method, symbols);
+    for (int i = 0; i < JVM_SYMBOLS; i++)
+        free(symbols[i]);
+}
+
+const struct java_method *java_methods_find(const struct java_methods *methods, uint32_t process,
+                                            uint64_t address) {
+    const uint64_t key[] = {process, address};
+    const uint64_t *entry = table_find(&methods->by_address, key, sizeof key);
+    return entry ? (void *)(uintptr_t)*entry : NULL;
+}
+
+struct stack_frame java_methods_frame(const struct java_methods *methods, uint32_t process,
+                                      struct jvm_scope scope) {
+    const struct java_method *method = java_methods_find(methods, process, scope.method);
+    if (!method)
+        return stack_frame_named(methods->writer, "[unknown Java method]", LAYER_JAVA, 0);
+    struct stack_frame named = {.frame = method->frame};
+    if (scope.bytecode_index >= 0 || scope.bytecode_index == JVM_NO_INDEX)
+        named.frame.line = line_at(method, (uint64_t)scope.bytecode_index);
+    return named;
+}
+
+void java_methods_free(struct java_methods *methods) {
+    for (size_t i = 0; i < methods->by_address.entries.count; i++) {
+        struct java_method *method = (void *)(uintptr_t)methods->by_address.entries.items[i].value;
+        array_free(&method->lines);
+        free(method->name);
+        free(method);
+    }
+    table_free(&methods->by_address);
+    java_sources_free(&methods->sources);
+}
