@@ -14,45 +14,75 @@ static bool is_before_body(const struct jvm_blob *blob, uintptr_t pc, uintptr_t 
     return pc <= *entry || (complete < UNKNOWN_OFFSET && pc < blob->code + complete);
 }
 
-/* A method that rethrows an exception ends with `pop rbp` and a jump. Returns how much of its frame
- * is left there, or 0 anywhere else. */
-static uintptr_t bytes_left_to_rethrow(struct peek *peek, uintptr_t pc) {
-    enum { POP_RBP = 0x5d, JUMP = 0xe9 };
-    if (peek_number(peek, pc, 2) == (JUMP << 8 | POP_RBP))
-        return 16;
-    return peek_number(peek, pc - 1, 2) == (JUMP << 8 | POP_RBP) ? 8 : 0;
+/* An epilogue is `add rsp; pop rbp`, and then a safepoint poll and `ret`, or a jump to rethrow an
+ * exception. Returns how much of the frame is left, or 0 anywhere else. */
+static uintptr_t bytes_left_in_epilogue(struct peek *peek, uintptr_t pc) {
+    enum { EPILOGUE_LENGTH = 6, POP_RBP = 0x5d, JUMP = 0xe9 };
+    uintptr_t bytes = 8;
+    struct instruction code;
+    for (int count = 0; count < EPILOGUE_LENGTH && instruction_decode(peek, pc, &code); count++) {
+        if (instruction_is_return(&code) ||
+            (code.opcode == JUMP && peek_number(peek, pc - 1, 1) == POP_RBP))
+            return bytes;
+        bool polls = code.opcode == 0x3b || code.opcode == 0x85 || instruction_is_branch(&code) ||
+                     ((code.opcode == 0x8b || code.opcode == 0xba) && code.wide &&
+                      (code.reg == R10 || code.rm == R10));
+        if (instruction_is_pop(&code) && code.rm == RBP)
+            bytes += 8;
+        else if (!count && (code.opcode == 0x81 || code.opcode == 0x83) && code.rm == RSP)
+            bytes += code.immediate;
+        else if (!polls)
+            break;
+        pc += code.length;
+    }
+    return 0;
 }
 
-static bool step_interrupted(struct walk *walk, const struct jvm_blob *blob) {
-    enum { EPILOGUE_LENGTH = 6, SCAN_BUDGET = 256 };
-    uintptr_t pc = walk->at.registers.pc, left = bytes_left_to_rethrow(&walk->peek, pc);
-    if (jvm_try_scan(walk, EPILOGUE_LENGTH) || jvm_try_frame(walk, left, left > 8) ||
-        jvm_try_frame(walk, blob->frame_bytes + jvm_pushed_bytes(&walk->peek, pc), true) ||
-        jvm_try_scan(walk, SCAN_BUDGET))
+/* For a frame that is not known to be at a call of its own making. */
+static bool step_in_body(struct walk *walk, const struct jvm_blob *blob) {
+    enum { SCAN_BUDGET = 256 };
+    uintptr_t borrowed = jvm_borrowed_bytes(&walk->peek, walk->at.registers.pc);
+    if (jvm_try_frame(walk, blob->frame_bytes + borrowed, true) || jvm_try_scan(walk, SCAN_BUDGET))
         return true;
-    /* A few intrinsics borrow a word or two; and out-of-line code runs after the frame is gone. */
+    /* A few intrinsics keep a word or two across branches, and some out-of-line code runs after the
+     * frame is gone. */
     return jvm_try_frame(walk, blob->frame_bytes + 8, true) ||
            jvm_try_frame(walk, blob->frame_bytes + 16, true) || jvm_try_frame(walk, 8, false);
 }
 
+static void add_frame(struct walk *walk, const struct jvm_blob *blob, uintptr_t address,
+                      enum jvm_part part) {
+    jvm_describe_code(walk, blob, address, part);
+    walk_add(walk, JVM_TAG, address, JVM_GENERATED_CODE);
+    jvm_note_heat(walk, blob);
+}
+
+static bool step_interrupted(struct walk *walk, const struct jvm_blob *blob) {
+    uintptr_t pc = walk->at.registers.pc, entry;
+    if (is_before_body(blob, pc, &entry)) {
+        add_frame(walk, blob, pc, JVM_PROLOGUE);
+        return jvm_try_from_entry(walk, entry) || step_in_body(walk, blob);
+    }
+    uintptr_t left = bytes_left_in_epilogue(&walk->peek, pc);
+    add_frame(walk, blob, pc, left ? JVM_EPILOGUE : JVM_BODY);
+    return jvm_try_frame(walk, left, left > 8) || step_in_body(walk, blob);
+}
+
 bool jvm_step_compiled(struct walk *walk, const struct jvm_blob *blob) {
-    uintptr_t address = position_address(&walk->at), pc = walk->at.registers.pc, entry = 0;
-    bool in_prologue = walk->at.interrupted && is_before_body(blob, pc, &entry);
+    if (walk->at.interrupted)
+        return step_interrupted(walk, blob);
+    uintptr_t pc = walk->at.registers.pc, address = pc - 1;
     /* A frame that awaits deoptimisation returns to a handler, and keeps its true place inside. */
-    if (!walk->at.interrupted && jvm_blob_has_deopt_handler_at(blob, pc)) {
+    if (jvm_blob_has_deopt_handler_at(blob, pc)) {
         uintptr_t slot =
             walk->at.registers.value[RSP] + jvm_get(blob->address, jvm.original_pc_offset);
         uintptr_t original = peek_word(&walk->peek, slot);
         if (original > blob->code && original < pc)
             address = original - 1;
     }
-    jvm_describe_code(walk, blob, address, in_prologue);
-    walk_add(walk, JVM_TAG, address, JVM_GENERATED_CODE);
-    jvm_note_heat(walk, blob);
-
-    if (in_prologue && jvm_try_from_entry(walk, entry))
-        return true;
-    if (!walk->at.interrupted && jvm_follow_sized_frame(walk, blob->frame_bytes))
-        return true;
-    return step_interrupted(walk, blob);
+    add_frame(walk, blob, address, JVM_BODY);
+    /* Only the steps out of C++ keep track of rbx. */
+    bool called_native_code = walk->at.registers.known >> RBX & 1 && address == pc - 1;
+    return (called_native_code && step_in_body(walk, blob)) ||
+           jvm_follow_sized_frame(walk, blob->frame_bytes) || step_in_body(walk, blob);
 }

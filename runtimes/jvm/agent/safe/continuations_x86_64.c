@@ -91,7 +91,7 @@ static bool add_compiled(struct walk *walk, uintptr_t *place, uintptr_t pc) {
         pc = jvm_heap_number(place[OWN_TOP], jvm_get(blob.address, jvm.original_pc_offset), 8);
     if (pc <= blob.code || pc > blob.end)
         return false;
-    jvm_describe_code(walk, &blob, pc - 1, false);
+    jvm_describe_code(walk, &blob, pc - 1, JVM_BODY);
     walk_add(walk, JVM_TAG, pc - 1, JVM_GENERATED_CODE);
     place[OWN_TOP] += blob.frame_bytes;
     place[TOP] = place[OWN_TOP] + 16 >= place[CHUNK_END] ? place[CHUNK_END] : place[OWN_TOP];

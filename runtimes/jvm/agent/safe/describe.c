@@ -126,15 +126,16 @@ static enum jvm_compiler compiler_of(const struct jvm_blob *blob) {
 }
 
 static bool send_site(struct walk *walk, const struct jvm_blob *blob, uintptr_t address,
-                      bool in_prologue) {
+                      enum jvm_part part) {
     struct jvm_debug_tables tables = jvm_debug_tables(blob);
-    uint32_t place =
-        in_prologue ? 0 : jvm_find_scope(&walk->peek, &tables, (int64_t)(address - blob->code));
+    uint32_t place = part != JVM_BODY
+                         ? 0
+                         : jvm_find_scope(&walk->peek, &tables, (int64_t)(address - blob->code));
     struct jvm_scope scopes[JVM_INLINE_LIMIT];
     size_t count = jvm_describe_scopes(walk, &tables, place, scopes);
     if (!count) {
         scopes[0] = (struct jvm_scope){jvm_get(blob->address, jvm.nmethod_method),
-                                       in_prologue ? -1 : JVM_NO_INDEX};
+                                       part == JVM_PROLOGUE ? -1 : JVM_NO_INDEX};
         count = jvm_describe_method(walk, scopes[0].method);
     }
     struct jvm_site site = {compiler_of(blob)};
@@ -154,11 +155,10 @@ static bool send_stub(struct walk *walk, uintptr_t blob_name, uintptr_t address)
 }
 
 void jvm_describe_code(struct walk *walk, const struct jvm_blob *blob, uintptr_t address,
-                       bool in_prologue) {
+                       enum jvm_part part) {
     uint64_t what = jvm_get(blob->address, blob->is_method ? jvm.compile_id : jvm.blob_name);
     uint64_t version = memo_mix(session.process, what);
     if (!memo_has(&sent_code, address, version) &&
-        (blob->is_method ? send_site(walk, blob, address, in_prologue)
-                         : send_stub(walk, what, address)))
+        (blob->is_method ? send_site(walk, blob, address, part) : send_stub(walk, what, address)))
         memo_set(&sent_code, address, version);
 }

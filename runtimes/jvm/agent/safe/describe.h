@@ -18,6 +18,8 @@ bool jvm_describe_method(struct walk *walk, uintptr_t method);
 size_t jvm_describe_scopes(struct walk *walk, const struct jvm_debug_tables *tables, uint32_t place,
                            struct jvm_scope scopes[JVM_INLINE_LIMIT]);
 
-/* `in_prologue`: the compiled method has not begun its first bytecode. */
+/* Before and after its body, nothing is inlined in a compiled method, whatever its tables say. */
+enum jvm_part { JVM_PROLOGUE, JVM_BODY, JVM_EPILOGUE };
+
 void jvm_describe_code(struct walk *walk, const struct jvm_blob *blob, uintptr_t address,
-                       bool in_prologue);
+                       enum jvm_part part);

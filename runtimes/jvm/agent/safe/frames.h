@@ -39,9 +39,9 @@ bool jvm_try_frame(struct walk *walk, uintptr_t frame_bytes, bool has_rbp);
 /* The same for the frame that the code has built since `entry`, if it ran straight through. */
 bool jvm_try_from_entry(struct walk *walk, uintptr_t entry);
 
-/* What compiled code has on the stack below its frame. The few arguments that it ever pushes come
- * right before the call, and are popped right after. */
-uintptr_t jvm_pushed_bytes(struct peek *peek, uintptr_t pc);
+/* What compiled code has on the stack below its frame, as for a barrier of the collector's. It
+ * gives that back before its next branch. */
+uintptr_t jvm_borrowed_bytes(struct peek *peek, uintptr_t pc);
 
 /* Steps over a frame of known size that ends with a saved rbp and the return address. */
 bool jvm_follow_sized_frame(struct walk *walk, uintptr_t frame_bytes);

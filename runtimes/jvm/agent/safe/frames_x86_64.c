@@ -28,24 +28,42 @@ static bool is_caller(struct walk *walk, uintptr_t pc, uintptr_t stack_pointer,
            jvm_in_code_cache(peek_word(peek, stack_pointer + blob.frame_bytes - 8));
 }
 
-uintptr_t jvm_pushed_bytes(struct peek *peek, uintptr_t pc) {
+/* How far an instruction moves rsp up. */
+static intptr_t stack_effect(const struct instruction *code) {
+    if ((code->opcode == 0x81 || code->opcode == 0x83) && code->rm == RSP && !code->in_memory)
+        return instruction_group(code) == 0   ? code->immediate
+               : instruction_group(code) == 5 ? -code->immediate
+                                              : 0;
+    if (instruction_is_pop(code) || code->opcode == 0x8f || code->opcode == 0x9d)
+        return 8;
+    bool pushes = instruction_is_push(code) || code->opcode == 0x68 || code->opcode == 0x6a ||
+                  code->opcode == 0x9c || (code->opcode == 0xff && instruction_group(code) == 6);
+    return pushes ? -8 : 0;
+}
+
+uintptr_t jvm_borrowed_bytes(struct peek *peek, uintptr_t pc) {
+    enum { REACH = 96, POP_RBP = 0x5d };
     struct instruction code;
-    intptr_t words = 0;
-    for (; instruction_decode(peek, pc, &code) && instruction_is_push(&code); pc += code.length)
-        words--;
-    if (instruction_decode(peek, pc, &code) && instruction_is_call(&code))
+    intptr_t moved = 0, most = 0;
+    for (int count = 0; count < REACH && instruction_decode(peek, pc, &code); count++) {
         pc += code.length;
-    for (; instruction_decode(peek, pc, &code) && instruction_is_pop(&code) && code.rm != RBP;
-         pc += code.length)
-        words++;
-    return words > 0 ? 8 * (uintptr_t)words : 0;
+        if (instruction_is_jump(&code) || instruction_is_indirect_jump(&code) ||
+            instruction_is_branch(&code) || instruction_is_return(&code) ||
+            peek_number(peek, pc, 1) == POP_RBP ||
+            peek_number(peek, pc - code.length, 1) == POP_RBP)
+            break;
+        moved += stack_effect(&code);
+        most = moved > most ? moved : most;
+    }
+    return (uintptr_t)most;
 }
 
 bool jvm_try_caller(struct walk *walk, uintptr_t pc, uintptr_t stack_pointer,
                     uintptr_t frame_pointer) {
     struct jvm_blob blob;
-    if (jvm_in_code_cache(pc) && jvm_find_blob(pc, &blob) && blob.is_method)
-        stack_pointer += jvm_pushed_bytes(&walk->peek, pc);
+    if (jvm_in_code_cache(pc) && jvm_find_blob(pc, &blob) && blob.is_method &&
+        !jvm_blob_has_deopt_handler_at(&blob, pc))
+        stack_pointer += jvm_borrowed_bytes(&walk->peek, pc);
     if (stack_pointer < walk->at.registers.value[RSP] ||
         !is_caller(walk, pc, stack_pointer, frame_pointer))
         return false;
@@ -141,12 +159,7 @@ bool jvm_try_from_entry(struct walk *walk, uintptr_t entry) {
     struct instruction code;
     for (; entry < pc && pc - entry < REACH && instruction_decode(&walk->peek, entry, &code);
          entry += code.length) {
-        bool adjusts = (code.opcode == 0x81 || code.opcode == 0x83) && code.rm == RSP;
-        frame_bytes += 8 * (instruction_is_push(&code) - instruction_is_pop(&code));
-        if (adjusts && instruction_group(&code) == 5)
-            frame_bytes += code.immediate;
-        if (adjusts && instruction_group(&code) == 0)
-            frame_bytes -= code.immediate;
+        frame_bytes -= stack_effect(&code);
         changed_rbp |= instruction_moves_into(&code, RBP) == RSP;
     }
     return entry >= pc && jvm_try_frame(walk, frame_bytes, changed_rbp);
@@ -155,7 +168,7 @@ bool jvm_try_from_entry(struct walk *walk, uintptr_t entry) {
 bool jvm_step_stub(struct walk *walk, const struct jvm_blob *blob) {
     enum { SCAN_BUDGET = 1024 };
     uintptr_t address = position_address(&walk->at);
-    jvm_describe_code(walk, blob, address, false);
+    jvm_describe_code(walk, blob, address, JVM_BODY);
     walk_add(walk, JVM_TAG, address, JVM_GENERATED_CODE);
 
     if (walk->at.registers.pc == jvm_get(0, jvm.call_stub_return))

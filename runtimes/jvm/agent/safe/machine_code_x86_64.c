@@ -24,7 +24,7 @@ static void describe_targets(struct walk *walk, const struct jvm_blob *blob, uin
         uintptr_t target = at + code.immediate;
         if ((code.opcode == 0xe8 || code.opcode == 0xe9) && jvm_in_code_cache(target) &&
             jvm_find_blob(target, &callee) && callee.address != blob->address)
-            jvm_describe_code(walk, &callee, target, true);
+            jvm_describe_code(walk, &callee, target, JVM_PROLOGUE);
     }
 }
 
