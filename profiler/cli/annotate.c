@@ -86,8 +86,10 @@ static struct error *explain_absence(const struct recording *recording, const ch
 static struct error *annotate(const struct request *request) {
     CLEANUP(source_finder_free) struct source_finder finder = {0};
     CLEANUP(input_close) struct input input = {0};
+    struct filter filter = request->filter;
+    filter.tiers = false; /* a listing always says how its function ran */
     struct error *error = source_path_add(&request->source_path, &finder)
-                              ?: input_open(request->path, &request->filter, &input);
+                              ?: input_open(request->path, &filter, &input);
     if (error)
         return error;
     source_finder_add(&finder, input.recording.run.directory, false);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "report/text.h"
+#include "report/tiers.h"
 #include "report/warnings.h"
 
 #include <dirent.h>
@@ -43,6 +44,8 @@ struct error *input_open(const char *path, const struct filter *filter, struct i
     struct error *error = path ? NULL : find_newest(&newest);
     if (!error)
         error = recording_read(path ?: newest, &input->recording);
+    if (!error && filter->tiers)
+        tiers_split_functions(&input->recording);
     if (!error)
         error = profile_build(&input->recording, filter, &input->profile);
     if (!error)

@@ -146,7 +146,7 @@ static uint32_t write_function(struct writer *writer, const struct inspection *i
     return writer_function(
         writer, &(struct function){found->native.name.name, found->native.name.signature,
                                    writer_object(writer, &object), writer_file(writer, found->file),
-                                   found->line, found->native.layer});
+                                   found->line, .layer = found->native.layer});
 }
 
 typedef ARRAY(uint32_t) id_array;

@@ -181,6 +181,8 @@ word_array options_parse(const struct usage *usage, int argc, char **argv, struc
         {"running", NULL, "Only time on the CPU, in a recording made with --wall",
          .flag = &parsed.running},
         {"all-frames", NULL, "Show the runtimes' dispatch code too", .flag = &parsed.all_frames},
+        {"tiers", NULL, "Split functions by how they ran: interpreted, C1, C2, inlined",
+         .flag = &parsed.tiers},
     };
     CLEANUP(array_free) option_array options = {0};
     for (size_t i = 0; i < usage->option_count; i++)

@@ -114,6 +114,8 @@ static void add_to_process(struct collection *collection, struct live_process *p
         break;
     case RECORD_NOTE:
         add_note(collection, process, cursor_string(body));
+        if (header->tag)
+            jit_code_excuse(processes_jit_code(processes, process));
         break;
     case RECORD_RUNTIME:
         runtimes_learn(collection->samples.runtimes, header->tag, header->process, body);

@@ -37,6 +37,7 @@ struct jit_code {
     struct jit_file sources[2]; /* by enum jitmap_format */
     struct table functions;     /* by the address of a name, which its map keeps */
     uint64_t unnamed_frames;
+    bool excused;
     ARRAY(struct held_sample) held;
     ARRAY(uint64_t) held_frames;
 };
@@ -127,6 +128,10 @@ void jit_code_add_files(struct jit_code *code, int perf_map, int jitdump) {
     add_file(code, JITMAP_JITDUMP, jitdump);
 }
 
+void jit_code_excuse(struct jit_code *code) {
+    code->excused = true;
+}
+
 /* The jitdump file comes first, since it has true times, and lines. */
 static bool look_up(struct jit_code *code, uint64_t address, uint64_t time_ns,
                     struct jitmap_place *place) {
@@ -153,7 +158,7 @@ static uint64_t name_function(struct jit_code *code, const char *name) {
         .line = named.line,
         .layer = LAYER_JIT,
     };
-    *known = (uint64_t)(named.plumbing ? FRAME_PLUMBING : 0) << 32 |
+    *known = (uint64_t)(FRAME_TIER(named.tier) | (named.plumbing ? FRAME_PLUMBING : 0)) << 32 |
              writer_function(code->writer, &function);
     names_free(&named.name);
     free(named.file);
@@ -270,8 +275,8 @@ void jit_code_finish(struct jit_code *code) {
     enum { WORTH_A_NOTE = 20 };
     release(code, UINT64_MAX);
     read_ahead(code); /* for its children */
-    if (code->unnamed_frames >= WORTH_A_NOTE && !code->sources[JITMAP_PERF_MAP].map &&
-        !code->sources[JITMAP_JITDUMP].map) {
+    if (code->unnamed_frames >= WORTH_A_NOTE && !code->excused &&
+        !code->sources[JITMAP_PERF_MAP].map && !code->sources[JITMAP_JITDUMP].map) {
         const char *option = runtimes_jit_option(code->process_name);
         CLEANUP(cleanup_free)
         char *note =

@@ -17,6 +17,9 @@ void jit_code_free(struct jit_code *code); /* NULL is fine */
 /* Takes the descriptors. Either can be negative, or be for a file that it has already. */
 void jit_code_add_files(struct jit_code *code, int perf_map, int jitdump);
 
+/* The user has been told why this process's code has no names, and needs no other advice. */
+void jit_code_excuse(struct jit_code *code);
+
 /* Writes a sample whose stack has unnamed JIT frames, now or later. `time_ns` is the sample's time
  * on CLOCK_MONOTONIC, when the perf map had `perf_map_size` bytes. */
 void jit_code_add_sample(struct jit_code *code, const struct sample *sample,

@@ -43,6 +43,7 @@ struct function {
     uint32_t object;
     uint32_t file, line; /* where it is defined */
     enum layer layer;
+    uint32_t split_from; /* only in a reader that splits functions by tier: the whole one */
 };
 
 enum frame_flag {

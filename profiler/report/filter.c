@@ -139,9 +139,11 @@ struct error *filter_functions(const struct recording *recording, const char *wa
     size_t count = recording->functions.count;
     *chosen = memory_zeroed(count, sizeof **chosen);
     CLEANUP(cleanup_free) struct candidate *candidates = memory_zeroed(count, sizeof *candidates);
-    for (size_t id = 1; id < count; id++)
-        candidates[id] = (struct candidate){recording->functions.items[id].name,
-                                            recording->functions.items[id].signature};
+    for (size_t id = 1; id < count; id++) {
+        const struct function *whole =
+            &recording->functions.items[recording->functions.items[id].split_from ?: id];
+        candidates[id] = (struct candidate){whole->name, whole->signature};
+    }
     CLEANUP(cleanup_free) char *path = text_printable(recording->path);
     CLEANUP(cleanup_free) char *where = memory_format("in %s", path);
     struct error *error = match_function(wanted, candidates, count, where, *chosen);

@@ -14,6 +14,7 @@ struct filter {
     uint32_t part;           /* 0 for all */
     bool running;            /* leaves out the time spent waiting */
     bool all_frames;
+    bool tiers;    /* a function for each way that one ran */
     bool may_miss; /* a name that nothing has is no error, and chooses nothing */
 };
 

@@ -97,7 +97,7 @@ static void add_samples(struct profile *profile, const uint8_t *holds) {
     const struct recording *recording = profile->recording;
     profile->thread_costs = memory_zeroed(recording->threads.count, sizeof(struct cost));
     profile->part_costs = memory_zeroed(recording->parts.count, sizeof(struct cost));
-    CLEANUP(cleanup_free) struct cost *sums = sum_by_stack(profile);
+    const struct cost *sums = profile->stack_costs = sum_by_stack(profile);
     for (size_t id = 1; id < recording->stacks.count; id++) {
         cost_add(&profile->total, sums[id]);
         cost_add(&profile->stacks.nodes.items[profile->node_of_stack[id]].self, sums[id]);
@@ -148,6 +148,7 @@ void profile_free(struct profile *profile) {
     free(profile->chosen_threads);
     free(profile->thread_costs);
     free(profile->part_costs);
+    free(profile->stack_costs);
     free(profile->counted);
     free(profile->node_of_stack);
     *profile = (struct profile){0};

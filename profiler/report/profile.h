@@ -17,8 +17,8 @@ struct profile {
     struct cost waiting;    /* the part of the total that was spent off the CPU */
     struct cost recorded;   /* before the filter */
 
-    bool *chosen_processes, *chosen_threads; /* by id */
-    struct cost *thread_costs, *part_costs;  /* by id */
+    bool *chosen_processes, *chosen_threads;              /* by id */
+    struct cost *thread_costs, *part_costs, *stack_costs; /* by id */
     bool *counted;        /* by function: whether its calls are known exactly, under this filter */
     bool counts_withheld; /* some are not, only because of a range of time or a focus */
     uint32_t *node_of_stack; /* 0 if the filter leaves the stack out */

@@ -17,7 +17,7 @@ enum record_kind {
     RECORD_UNLOADED,    /* record_object */
     RECORD_JIT_RUNNING, /* record_jit_running: time to look for the files that name JIT code */
     RECORD_SAMPLE,      /* record_sample, then its frames, innermost first */
-    RECORD_NOTE,        /* a sentence for the user, as a string */
+    RECORD_NOTE,        /* a sentence for the user; with a tag, on why that runtime has no names */
     RECORD_RUNTIME,     /* for the runtime with the header's tag, in that runtime's own format */
 };
 

@@ -3,8 +3,8 @@
 #include "collect/runtime.h"
 
 #include "base/memory.h"
+#include "runtimes/patterns.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,17 +12,11 @@ static const char *const source_kinds[] = {
     "JS:", "LazyCompile:", "Function:", "Script:", "Eval:", "InterpretedFunction:"};
 
 /* The built-ins that only carry a call on to its target. */
-static const char *const dispatch_built_ins[] = {
-    "JS*Entry*", "JSConstructStub*", "JSBuiltinsConstructStub", "Interpreter*", "Baseline*",
-    "CEntry*",   "AdaptorWith*",     "CallApiCallback*",        "Call_*",       "CallFunction_*",
-    "*Handler",
-};
-
 static bool is_dispatch(const char *built_in) {
-    for (size_t i = 0; i < LENGTH(dispatch_built_ins); i++)
-        if (fnmatch(dispatch_built_ins[i], built_in, 0) == 0)
-            return true;
-    return false;
+    return patterns_match(built_in,
+                          PATTERNS("JS*Entry*", "JSConstructStub*", "JSBuiltinsConstructStub",
+                                   "Interpreter*", "Baseline*", "CEntry*", "AdaptorWith*",
+                                   "CallApiCallback*", "Call_*", "CallFunction_*", "*Handler"));
 }
 
 static void name_native(const struct code_place *place, const char *object_path,
@@ -51,9 +45,13 @@ static char *find_location(char *text) {
     return strrchr(text, ' ');
 }
 
-/* The tier's mark is dropped, so that a function has one name however it was compiled. */
+/* The tier's mark leaves the name, so that a function has one name however it was compiled. */
 static void name_source_function(const char *marked, struct jit_function *function) {
-    CLEANUP(cleanup_free) char *text = memory_string(marked + (*marked && strchr("~^+*", *marked)));
+    function->tier = *marked == '~'                     ? TIER_INTERPRETED
+                     : *marked == '^'                   ? TIER_BASELINE
+                     : *marked == '+' || *marked == '*' ? TIER_OPTIMISED
+                                                        : TIER_NONE;
+    CLEANUP(cleanup_free) char *text = memory_string(marked + (function->tier != TIER_NONE));
     char *location = find_location(text);
     if (location) {
         *location++ = '\0';

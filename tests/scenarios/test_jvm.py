@@ -1,15 +1,12 @@
 """Plain `java`, from JAVA_HOME or else from PATH."""
 
-import os
 import re
-import shutil
-from pathlib import Path
 
 import pytest
 
+from installed import JDK, LIBJVM
 from workbench import line_of
 
-JDK = Path(os.environ.get("JAVA_HOME") or Path(shutil.which("javac")).resolve().parents[1])
 COMPILE_C = f'gcc -O2 -g -I"$P" -I{JDK}/include -I{JDK}/include/linux "$P/jvm/layers.c"'
 DOWN_AND_BACK = ["Layers.sandwich", "Layers.intoC", "Java_Layers_intoC", "call_java",
                  "Layers.backInJava", "Layers.spend", "Layers.churn", "Layers.scramble"]
@@ -33,7 +30,7 @@ def test_java_and_c_frames_are_in_call_order(bench, java, mode):
 
 
 def test_a_c_program_that_embeds_the_jvm_is_the_root(bench, java):
-    server = f"{JDK}/lib/server"
+    server = LIBJVM.parent
     bench.must(f"{COMPILE_C} -DEMBEDDER -L{server} -ljvm -Wl,-rpath,{server} -o embedder")
     bench.record_unchanged("./embedder")
     bench.stacks().expect_path("_start", "main", "call_java", *DOWN_AND_BACK, share=0.98)
@@ -73,7 +70,7 @@ def test_an_unloaded_class_does_not_lend_its_name_to_the_next(bench, java):
     stacks = bench.stacks()
     stacks.expect_path("Layers.loadRed", "Layers$Red.getAsLong", share=0.99)
     stacks.expect_path("Layers.loadTan", "Layers$Tan.getAsLong", share=0.99)
-    assert bench.stacks("--thread 'GC Thread*'").total + bench.stacks("--thread 'VM Thread'").total
+    assert bench.report()["duties_us"]["GC"]
 
 
 def test_the_jvm_sees_no_option_and_no_variable_of_ours(bench, java):

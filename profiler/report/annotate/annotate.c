@@ -4,6 +4,7 @@
 #include "report/annotate/listing.h"
 #include "report/layers.h"
 #include "report/text.h"
+#include "report/tiers.h"
 
 #include <stdlib.h>
 
@@ -39,6 +40,7 @@ static void print_heading(const struct listing *listing) {
                     "Self %s, total %s (%s of the profile). Shares are of that total.",
                     text_time(listing->self.us).text, text_time(listing->total.us).text,
                     text_share(listing->total.us, listing->profile->total.us).text);
+    tiers_print(listing->profile, listing->function, screen);
 }
 
 static const char *advice(const struct listing *listing, bool assembly) {
@@ -60,6 +62,8 @@ static char *cause(const struct listing *listing, bool assembly) {
     if (function->layer == LAYER_JIT)
         return memory_string("a perf map has only names. A jitdump file has code and may have "
                              "lines (node --perf-prof)");
+    if (function->layer == LAYER_JAVA && assembly)
+        return memory_string("it was interpreted, or its compiled code ran in under three samples");
     if (function->object && assembly)
         return memory_format("%s lacks it, or it is over 1 MiB or not for x86-64", object);
     if (function->object)

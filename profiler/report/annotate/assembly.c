@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "report/annotate/listing.h"
 #include "report/text.h"
+#include "report/tiers.h"
 #include "symbols/instruction.h"
 
 #include <inttypes.h>
@@ -127,6 +128,28 @@ static void print_instructions(struct pass *pass) {
     }
 }
 
+/* The compiler that made the code, if any of its frames says so. */
+static enum tier tier_of(const struct recording *recording, const struct code *code) {
+    for (size_t id = 1; id < recording->frames.count; id++) {
+        const struct frame *frame = &recording->frames.items[id];
+        if (frame->function == code->function && frame->address - code->address < code->size)
+            return frame_tier(frame->flags);
+    }
+    return TIER_NONE;
+}
+
+static void print_code_title(const struct listing *listing, const struct code *code,
+                             enum tier tier) {
+    const char *host = listing->recording->functions.items[code->function].name;
+    fputc('\n', listing->screen->stream);
+    if (code->function != listing->function)
+        screen_line(listing->screen, STYLE_PLAIN, "Inlined into %s%s%s:", host, tier ? ", " : "",
+                    tier_name(tier));
+    else if (tier)
+        screen_line(listing->screen, STYLE_PLAIN, "As %s code:", tier_name(tier));
+    listing_print_titles(listing, "Addr");
+}
+
 static void print_code(struct pass *pass, const struct code *previous) {
     const struct listing *listing = pass->listing;
     const struct code *code = pass->code;
@@ -136,16 +159,12 @@ static void print_code(struct pass *pass, const struct code *previous) {
     if (pass->costs.count)
         qsort(pass->costs.items, pass->costs.count, sizeof(struct tally), compare_offsets);
 
-    if (previous && previous->function == code->function) {
-        if (previous->address + previous->size != code->address)
-            listing_print_row(listing, NULL, STYLE_DIM, "...", "");
-    } else {
-        fputc('\n', listing->screen->stream);
-        if (code->function != listing->function)
-            screen_line(listing->screen, STYLE_PLAIN, "Inlined into %s:",
-                        listing->recording->functions.items[code->function].name);
-        listing_print_titles(listing, "Addr");
-    }
+    enum tier tier = tier_of(listing->recording, code);
+    if (!previous || previous->function != code->function ||
+        tier_of(listing->recording, previous) != tier)
+        print_code_title(listing, code, tier);
+    else if (previous->address + previous->size != code->address)
+        listing_print_row(listing, NULL, STYLE_DIM, "...", "");
     print_instructions(pass);
 }
 

@@ -2,7 +2,9 @@
 
 #include "base/memory.h"
 #include "report/layers.h"
+#include "report/tiers.h"
 #include "report/views/calls.h"
+#include "report/views/duties.h"
 #include "report/views/parts.h"
 #include "report/views/rows.h"
 #include "report/views/waits.h"
@@ -79,6 +81,8 @@ void overview_print_head(const struct profile *profile, const struct screen *scr
     print_scope(profile->recording, screen);
     print_waiting(profile, screen);
     print_layers(profile, screen);
+    tiers_print(profile, 0, screen);
+    duties_print(profile, screen);
 }
 
 /* For each language in the profile, its hottest lines, billed for all that they call. */

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "report/layers.h"
+#include "report/views/duties.h"
 #include "report/views/overview.h"
 #include "report/views/parts.h"
 #include "report/views/rows.h"
@@ -73,6 +74,7 @@ json_t *view_json(const struct view *view, const struct view_request *request) {
     rows_json_number(report, "incomplete_us", profile->incomplete.us);
     json_object_set_new(report, "warnings", warnings_json(profile));
     json_object_set_new(report, "layers", layers_json(profile));
+    duties_add_json(profile, report);
     json_object_set_new(report, "parts", parts_json(profile));
     json_object_set_new(report, "pauses", pauses_json(recording));
 

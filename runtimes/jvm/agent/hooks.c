@@ -9,10 +9,16 @@
 #include "runtimes/jvm/agent/safe/stubs.h"
 #include "runtimes/jvm/agent/virtual_threads.h"
 #include "runtimes/jvm/agent/vm_structs.h"
+#include "runtimes/jvm/records.h"
 
 static struct image library;
 static int (*original_create)(void **vm, jni_env **env, void *arguments);
 static void (*original_register_continuation)(jni_env *env, void *class);
+
+static void excuse(const char *sentence) {
+    session_send_parts(RECORD_NOTE, JVM_TAG,
+                       &(struct iovec){(void *)sentence, strlen(sentence) + 1}, 1);
+}
 
 static bool flag_is_set(const char *name) {
     const bool *flag = vm_structs_flag(name);
@@ -74,8 +80,8 @@ static int create_vm(void **vm, jni_env **env, void *arguments) {
     if (jvm.known)
         return original_create(vm, env, arguments);
     if (!vm_structs_read(&library)) {
-        session_note("runs a JVM that strata does not know (it knows HotSpot 8 to 21, and 25), so "
-                     "its Java methods have no names");
+        excuse("runs a JVM that strata does not know (it knows HotSpot 8 to 21, and 25), so "
+               "its Java methods have no names");
         return original_create(vm, env, arguments);
     }
     /* Has the compilers record the bytecode of every instruction, and not just of safepoints. Their
@@ -110,7 +116,7 @@ static void object_loaded(const struct image *object) {
     library = *object;
     if (!patch_functions(object, &(struct patch){"JNI_CreateJavaVM", create_vm, &original_create},
                          1))
-        session_note("runs a JVM that strata could not enter, so its Java methods have no names");
+        excuse("runs a JVM that strata could not enter, so its Java methods have no names");
     patch_functions(object,
                     &(struct patch){"JVM_RegisterContinuationMethods", register_continuation,
                                     &original_register_continuation},

@@ -17,7 +17,7 @@ import java.util.zip.CRC32;
 
 /**
  * The moments at which a JVM's stack is hardest to read. Usage: Moments SECONDS MOMENT...
- * Each is repeated for that much CPU time, and must give the same result every time.
+ * Each is repeated for about that much CPU time, and must give the same result every time.
  */
 public class Moments {
     static Instrumentation instrumentation;
@@ -225,7 +225,12 @@ public class Moments {
         }
     }
 
-    static double cpu() { return ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() / 1e9; }
+    /** Some moments leave nearly all of their work to other threads. */
+    static double cpu() {
+        return (3 * ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() +
+                ((com.sun.management.OperatingSystemMXBean)
+                     ManagementFactory.getOperatingSystemMXBean()).getProcessCpuTime()) / 4e9;
+    }
 
     public static void main(String[] arguments) throws Throwable {
         for (int i = 1; i < arguments.length; i++) {
