@@ -75,6 +75,16 @@ def test_annotate_shows_an_unsampled_function_and_the_calls_of_each_line(bench):
                      bench.ask("annotate p.strata reload --part 2"))
 
 
+def test_annotate_finds_an_unsampled_function_of_which_only_the_file_is_known(bench):
+    made = Composer("octave")
+    made.call("inner @ outer.m:1 +octave", None, [100])
+    made.tables["functions"][0]["line"] = 0
+    made.save(bench.folder / "p.strata", sources=[{"file": 1, "text": (
+        "% calls inner\nfunction outer\n  inner;\nend\nfunction inner\n  x = 1;\nend\n")}])
+    assert bench.ask("annotate p.strata inner").split("Line\n")[1].split() == \
+        "5 function inner 6 x = 1; 7 end".split()
+
+
 def test_parts_are_listed_and_chosen(bench):
     report = bench.report()
     assert [(part["part"], part["cause"], part["start_us"], part["end_us"], part["total_us"])

@@ -34,8 +34,10 @@ static int compare_lines(const void *left, const void *right) {
 /* Without samples, the lines of interest are its heading and those that have code. */
 static void add_compiled_lines(const struct listing *listing, tally_array *lines) {
     const struct function *function = &listing->recording->functions.items[listing->function];
-    if (function->file && function->line)
-        array_push(lines, (struct tally){.site = {.file = function->file, .line = function->line}});
+    const char *source = listing->recording->sources.items[function->file].text;
+    uint32_t heading = function->line ?: text_lines_definition(source, function->name);
+    if (function->file)
+        array_push(lines, (struct tally){.site = {.file = function->file, .line = heading}});
     for (size_t i = 0; i < listing->recording->code.count; i++) {
         const struct code *code = &listing->recording->code.items[i];
         for (size_t first = 0; first < code->row_count; first = listing_next_rows(code, first)) {

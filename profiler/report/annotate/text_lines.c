@@ -104,3 +104,19 @@ uint32_t text_lines_end(const struct text_lines *text, uint32_t heading) {
     }
     return last;
 }
+
+uint32_t text_lines_definition(const char *source, const char *name) {
+    CLEANUP(text_lines_free) struct text_lines text = text_lines_split(source);
+    CLEANUP(cleanup_free) char *word = last_word(name);
+    uint32_t found = 1;
+    size_t margin = SIZE_MAX;
+    for (uint32_t at = 1; at <= text.lines.count && margin; at++) {
+        const char *line = text_lines_at(&text, at);
+        if (indentation(line) < margin && !keeps_no_margin(line + indentation(line)) &&
+            has_word(line, word)) {
+            found = at;
+            margin = indentation(line);
+        }
+    }
+    return found;
+}

@@ -22,3 +22,7 @@ const char *text_lines_at(const struct text_lines *text, uint32_t number);
 uint32_t text_lines_heading(const struct text_lines *text, uint32_t statement, const char *name);
 
 uint32_t text_lines_end(const struct text_lines *text, uint32_t heading);
+
+/* For a function whose runtime gives only its file: the first of the least indented lines that name
+ * it, or line 1. */
+uint32_t text_lines_definition(const char *source, const char *name);

@@ -2,6 +2,7 @@
 #include "report/page/page.h"
 
 #include "base/memory.h"
+#include "report/annotate/text_lines.h"
 #include "report/diff.h"
 #include "report/exports/export.h"
 #include "report/layers.h"
@@ -56,9 +57,14 @@ static json_t *counted_json(struct page_tables *tables, const struct profile *pr
     json_t *list = json_array();
     for (uint32_t id = 1; id < recording->functions.count; id++) {
         const struct function *function = &recording->functions.items[id];
-        struct frame heading = {.function = id, .file = function->file, .line = function->line};
-        if (profile->counted[id])
-            json_array_append_new(list, json_integer(page_add_frame(tables, recording, &heading)));
+        const char *source = recording->sources.items[function->file].text;
+        if (!profile->counted[id])
+            continue;
+        struct frame heading = {.function = id,
+                                .file = function->file,
+                                .line = function->line
+                                            ?: text_lines_definition(source, function->name)};
+        json_array_append_new(list, json_integer(page_add_frame(tables, recording, &heading)));
     }
     return list;
 }
