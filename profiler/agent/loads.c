@@ -33,22 +33,59 @@ static const struct r_debug_extended *next_namespace(const struct r_debug_extend
     return namespace->base.r_version >= 2 ? namespace->r_next : NULL;
 }
 
+static bool is_image_of(const struct image *image, const struct link_map *map) {
+    for (size_t i = 0; i < image->segment_count; i++)
+        if (image->segments[i].p_type == PT_DYNAMIC)
+            return map->l_addr + image->segments[i].p_vaddr == (uintptr_t)map->l_ld;
+    return false;
+}
+
 static bool has_elf_header(struct peek *peek, uintptr_t page) {
     return peek_readable(peek, page, SELFMAG) && memcmp((void *)page, ELFMAG, SELFMAG) == 0;
+}
+
+/* The header is at the bias, unless the library was linked for an address of its own. */
+static const ElfW(Ehdr) * find_header(struct peek *peek, const struct link_map *map) {
+    if (has_elf_header(peek, map->l_addr))
+        return (const void *)map->l_addr;
+    for (uintptr_t page = (uintptr_t)map->l_ld & -PAGE_BYTES; peek_readable(peek, page, 1);
+         page -= PAGE_BYTES)
+        if (has_elf_header(peek, page))
+            return (const void *)page;
+    return NULL;
+}
+
+struct search {
+    const struct link_map *map;
+    struct image found;
+};
+
+static int take_if_sought(struct dl_phdr_info *object, size_t size, void *argument) {
+    (void)size;
+    struct search *search = argument;
+    const struct image image = {object->dlpi_addr, object->dlpi_phdr, object->dlpi_phnum};
+    if (image.bias == search->map->l_addr && is_image_of(&image, search->map))
+        search->found = image;
+    return search->found.segments != NULL;
 }
 
 static struct image image_of(const struct link_map *map) {
     if (map == loader->base.r_map)
         return (struct image){map->l_addr, (const void *)getauxval(AT_PHDR), getauxval(AT_PHNUM)};
-    /* The header is at the bias, unless the library was linked for an address of its own. */
     struct peek peek = {0};
-    if (has_elf_header(&peek, map->l_addr))
-        return image_at((void *)map->l_addr);
-    for (uintptr_t page = (uintptr_t)map->l_ld & -PAGE_BYTES; peek_readable(&peek, page, 1);
-         page -= PAGE_BYTES)
-        if (has_elf_header(&peek, page))
-            return image_at((void *)page);
-    return (struct image){0};
+    const ElfW(Ehdr) *header = find_header(&peek, map);
+    if (header) {
+        uintptr_t table = (uintptr_t)header + header->e_phoff;
+        const struct image image = {map->l_addr, (const void *)table, header->e_phnum};
+        if (peek_readable(&peek, table, image.segment_count * sizeof *image.segments) &&
+            is_image_of(&image, map))
+            return image;
+    }
+    /* A tool such as patchelf has moved the table of segments. The loader knows where to, but
+     * tells only of the agent's own namespace. */
+    struct search search = {.map = map};
+    dl_iterate_phdr(take_if_sought, &search);
+    return search.found;
 }
 
 static enum object_role role_of(const struct link_map *map, uintptr_t start) {

@@ -1,5 +1,7 @@
 """Each plugin keeps its own samples, whatever becomes of its file and its address."""
 
+import struct
+
 import pytest
 
 
@@ -23,6 +25,17 @@ def test_plugins_at_one_address_are_told_apart(bench, host, act):
 @pytest.mark.parametrize("act", ["deleted_at_once", "from_memory", "own_namespace", "bound_deeply"])
 def test_a_plugin_is_named_however_it_is_loaded(bench, host, act):
     assert bench.record_unchanged(f"{host} {act}").returncode == 0
+    assert bench.stacks().seconds("_start", "plugin_run", "a_work") > 0.06
+
+
+def test_a_plugin_whose_table_of_segments_was_moved_is_named(bench, host):
+    """Tools that edit a library's search path leave it so."""
+    plugin = bench.folder / "lib" / "a.plugin"
+    content = bytearray(plugin.read_bytes())
+    offset, size, count = struct.unpack_from("<Q14xHH", content, 32)
+    struct.pack_into("<Q", content, 32, 1 << 20)
+    plugin.write_bytes(content.ljust(1 << 20, b"\0") + content[offset:offset + size * count])
+    assert bench.record_unchanged(f"{host} deleted_at_once").returncode == 0
     assert bench.stacks().seconds("_start", "plugin_run", "a_work") > 0.06
 
 
