@@ -1,7 +1,6 @@
-import java.lang.invoke.MethodHandles;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
-import java.nio.file.Path;
+import java.nio.file.Paths;
 import java.util.function.LongSupplier;
 
 /** Each argument names a static method here to run. */
@@ -18,7 +17,7 @@ public class Layers {
         return x % 1000003 * 31 + x / 7 % 11; // the hot line
     }
 
-    static long churn() {
+    public static long churn() {
         long x = sink;
         for (int i = 0; i < 5000; i++) x = scramble(x + i);
         return x;
@@ -33,7 +32,7 @@ public class Layers {
     }
 
     static void sandwich() {
-        System.load(Path.of("liblayers.so").toAbsolutePath().toString());
+        System.load(Paths.get("liblayers.so").toAbsolutePath().toString());
         intoC();
     }
 
@@ -80,8 +79,10 @@ public class Layers {
     }
 
     static void load(String name) throws Exception {
-        byte[] bytes = Files.readAllBytes(Path.of("Layers$" + name + ".class"));
-        Class<?> twin = MethodHandles.lookup().defineHiddenClass(bytes, true).lookupClass();
+        byte[] bytes = Files.readAllBytes(Paths.get("Layers$" + name + ".class"));
+        Class<?> twin = new ClassLoader() {
+            Class<?> define() { return defineClass(null, bytes, 0, bytes.length); }
+        }.define();
         spend(0.01, (LongSupplier) twin.getConstructor().newInstance());
     }
 
