@@ -14,6 +14,11 @@ struct agent_runtime {
      * Otherwise adds that frame, moves to its caller and sets `end`. */
     bool (*step)(struct walk *walk, enum walk_end *end);
 
+    /* In the signal handler, for a walk that began at `start` and has ended on a stack that is not
+     * the thread's own. If that is one of this runtime's fibers, moves to the code that resumed it.
+     */
+    bool (*leave_fiber)(struct walk *walk, const struct position *start);
+
     /* In the signal handler, now and then: sends the thread's name if the runtime knows a better
      * one than the kernel's. */
     void (*name_thread)(struct peek *peek);

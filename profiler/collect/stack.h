@@ -14,15 +14,22 @@ struct named_stack {
     ARRAY(struct stack_frame) frames;
 };
 
-static inline void stack_push(struct named_stack *stack, struct stack_frame frame) {
-    array_push(&stack->frames, frame);
-}
+/* In a stripped runtime, the way into the program's code is known only by its place: frames with
+ * the first mark are plumbing where they lead up to one with the second. */
+enum { MARK_NAMELESS = 1, MARK_ENTRY = 2 };
 
 static inline void stack_frame_hide(struct stack_frame *frame) {
     if (!(frame->frame.flags & FRAME_PLUMBING)) {
         frame->frame.flags |= FRAME_PLUMBING;
         frame->id = 0;
     }
+}
+
+static inline void stack_push(struct named_stack *stack, struct stack_frame frame) {
+    for (size_t i = stack->frames.count;
+         frame.mark == MARK_ENTRY && i-- && stack->frames.items[i].mark == MARK_NAMELESS;)
+        stack_frame_hide(&stack->frames.items[i]);
+    array_push(&stack->frames, frame);
 }
 
 /* A frame for something that has a name and no code, such as [kernel]. */

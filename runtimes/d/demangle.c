@@ -54,6 +54,50 @@ static void print_identifier(struct d_parser *parser, struct identifier identifi
         d_print(parser, "__anonymous");
 }
 
+/* Whose name is being read: the symbol's own, that of one that it mentions, or a type's. */
+enum role { SUBJECT, MENTIONED, TYPE };
+
+static size_t qualified_name(struct d_parser *parser, enum role role, const char **result);
+
+static void symbol_argument(struct d_parser *parser) {
+    const char *result;
+    if (strncmp(parser->at, "_D", 2) == 0)
+        d_mangled_name(parser);
+    else
+        qualified_name(parser, MENTIONED, &result);
+}
+
+/* A parser that can read ahead without a trace. Its steps count against the original's limit. */
+static struct d_parser scout(const struct d_parser *parser, const char *at) {
+    return (struct d_parser){parser->symbol,         at,
+                             parser->dialect,        .depth = parser->depth,
+                             .steps = parser->steps, .muted = 1};
+}
+
+/* The digits of its length run into those of its first name, so each split is tried. A symbol with
+ * C linkage is only a name. */
+static void measured_symbol_argument(struct d_parser *parser) {
+    const char *at = parser->at + strspn(parser->at, "0123456789");
+    for (size_t length = strtoul(parser->at, NULL, 10); length; length /= 10, at--) {
+        if (strnlen(at, length) < length)
+            continue;
+        CLEANUP(cleanup_free) char *part = memory_copy(at, length);
+        struct d_parser ahead = scout(parser, part);
+        ahead.symbol = part;
+        symbol_argument(&ahead);
+        parser->steps = ahead.steps;
+        if (ahead.failed || *ahead.at)
+            continue;
+        const char *whole = parser->symbol;
+        parser->symbol = part;
+        d_detour(parser, part, symbol_argument);
+        parser->symbol = whole;
+        parser->at = parser->failed ? "" : at + length;
+        return;
+    }
+    print_identifier(parser, read_identifier(parser));
+}
+
 static void template_argument(struct d_parser *parser) {
     d_accept(parser, "H");
     if (d_accept(parser, "T")) {
@@ -64,10 +108,7 @@ static void template_argument(struct d_parser *parser) {
         print_identifier(parser, read_identifier(parser));
     } else {
         d_expect(parser, "S");
-        if (strncmp(parser->at, "_D", 2) == 0)
-            d_mangled_name(parser);
-        else
-            d_qualified_name(parser);
+        (parser->dialect == D_CURRENT ? symbol_argument : measured_symbol_argument)(parser);
     }
 }
 
@@ -98,6 +139,14 @@ struct path {
 };
 
 static void symbol_name(struct d_parser *parser, struct path *path) {
+    const char *outer_end = parser->instance_end;
+    size_t digits = strspn(parser->at, "0123456789");
+    if (digits && is_template(parser->at + digits)) { /* an instance once came after its length */
+        if (parser->dialect == D_CURRENT)
+            d_fail(parser);
+        size_t length = d_number(parser);
+        parser->instance_end = parser->at + strnlen(parser->at, length);
+    }
     bool is_instance = is_template(parser->at);
     if (is_instance)
         d_take(parser, strlen("__T"));
@@ -115,6 +164,63 @@ static void symbol_name(struct d_parser *parser, struct path *path) {
     print_identifier(parser, identifier);
     if (is_instance)
         template_arguments(parser);
+    parser->instance_end = outer_end;
+}
+
+/* Steps over a return type if more of the name follows it. */
+static bool skip_scope_result(struct d_parser *parser) {
+    if (parser->dialect != D_BEFORE_2_066)
+        return false;
+    struct d_parser ahead = scout(parser, parser->at);
+    d_type(&ahead);
+    parser->steps = ahead.steps;
+    bool is_scope = !ahead.failed && at_symbol_name(&ahead);
+    if (is_scope)
+        parser->at = ahead.at;
+    return is_scope;
+}
+
+/* Where a return type has a name, nothing marks its end. But no type's name ends in a function. */
+static bool at_last_function(struct d_parser *parser) {
+    struct d_parser ahead = scout(parser, parser->at);
+    const char *result;
+    symbol_name(&ahead, &(struct path){0});
+    bool is_function = d_at_function(&ahead);
+    if (is_function)
+        d_function_heading(&ahead, &result);
+    bool is_last =
+        is_function && !ahead.failed && !at_symbol_name(&ahead) && !skip_scope_result(&ahead);
+    parser->steps = ahead.steps;
+    return is_last;
+}
+
+/* An enum's value once came straight after its name, where it looks like the length of one more
+ * part. A true part ends inside the template's arguments, and has a value or a part after it. */
+static bool at_enum_value(const struct d_parser *parser) {
+    char *text;
+    size_t length = strtoul(parser->at, &text, 10);
+    return parser->in_type_of_value && parser->instance_end > text && strchr("TVSZ", *text) &&
+           (length >= (size_t)(parser->instance_end - text) || !length ||
+            !(isdigit((unsigned char)text[length]) || strchr("NiFM", text[length])));
+}
+
+static bool at_lambda(const struct d_parser *parser) {
+    const char *text = parser->at + strspn(parser->at, "0123456789");
+    if (is_template(text))
+        text += strlen("__T") + strspn(text + strlen("__T"), "0123456789");
+    return strncmp(text, "__lambda", strlen("__lambda")) == 0;
+}
+
+/* A type that its own function returns is named twice in a row: as that, and as a scope. */
+static bool at_repetition(const struct d_parser *parser, const char *last_part) {
+    size_t length = (size_t)(parser->at - last_part);
+    return last_part[-1] == 'Z' && strncmp(parser->at, last_part, length) == 0;
+}
+
+static bool type_name_goes_on(struct d_parser *parser, const char *last_part) {
+    return parser->dialect != D_BEFORE_2_066 ||
+           !(at_enum_value(parser) || at_lambda(parser) || at_repetition(parser, last_part) ||
+             at_last_function(parser));
 }
 
 /* Reads the heading after a function's name. If its attributes are to be kept, they go in front of
@@ -124,6 +230,7 @@ static size_t heading(struct d_parser *parser, size_t name, bool is_subject, con
     parser->muted += parser->brief;
     size_t list = d_function_heading(parser, result), length = list - start;
     parser->muted -= parser->brief;
+    skip_scope_result(parser);
 
     d_move_forward(parser, start, list);
     size_t attributes = parser->text.count - length;
@@ -136,30 +243,33 @@ static size_t heading(struct d_parser *parser, size_t name, bool is_subject, con
 }
 
 /* Returns where in the text a type would go. `*result` is as for d_function_heading. */
-static size_t qualified_name(struct d_parser *parser, bool is_subject, const char **result) {
+static size_t qualified_name(struct d_parser *parser, enum role role, const char **result) {
     struct path path = {.start = parser->text.count};
     size_t attributes_length = 0;
     *result = NULL;
     if (!d_enter(parser))
         return path.start;
+    const char *last_part;
     do {
+        last_part = parser->at;
         symbol_name(parser, &path);
         if (d_at_function(parser))
-            attributes_length = heading(parser, path.start, is_subject, result);
-    } while (at_symbol_name(parser));
+            attributes_length = heading(parser, path.start, role == SUBJECT, result);
+    } while (at_symbol_name(parser) && (role != TYPE || type_name_goes_on(parser, last_part)));
     d_leave(parser);
     return path.start + attributes_length;
 }
 
 void d_qualified_name(struct d_parser *parser) {
     const char *result;
-    qualified_name(parser, false, &result);
+    qualified_name(parser, TYPE, &result);
 }
 
 /* The subject is the symbol itself, and not one that it mentions. Only it shows its type. */
 static void declaration(struct d_parser *parser, bool is_subject) {
     const char *result;
-    size_t place = qualified_name(parser, is_subject, &result), middle = parser->text.count;
+    size_t place = qualified_name(parser, is_subject ? SUBJECT : MENTIONED, &result),
+           middle = parser->text.count;
     if (!result && d_accept(parser, "Z"))
         return;
     bool hidden = parser->brief || !is_subject;
@@ -191,8 +301,8 @@ static void skip_prefix(struct d_parser *parser) {
     d_expect(parser, "_D");
 }
 
-static char *render(const char *symbol, bool brief, unsigned shown_lists) {
-    struct d_parser parser = {symbol, symbol, .brief = brief, .shown_lists = shown_lists};
+static char *render(const char *symbol, enum d_dialect dialect, bool brief, unsigned shown_lists) {
+    struct d_parser parser = {symbol, symbol, dialect, .brief = brief, .shown_lists = shown_lists};
     skip_prefix(&parser);
     declaration(&parser, true);
     bool whole = !parser.failed && !*parser.at;
@@ -201,22 +311,28 @@ static char *render(const char *symbol, bool brief, unsigned shown_lists) {
     return text;
 }
 
+static bool demangle_as(const char *symbol, enum d_dialect dialect, struct function_name *name) {
+    char *brief = render(symbol, dialect, true, DEEPEST_SHOWN);
+    for (unsigned shown = DEEPEST_SHOWN;
+         shown-- && (!brief || strlen(brief) > COMFORTABLE_LENGTH);) {
+        free(brief);
+        brief = render(symbol, dialect, true, shown);
+    }
+    if (!brief)
+        return false;
+    char *signature = render(symbol, dialect, false, UINT_MAX);
+    *name = (struct function_name){brief, signature ? signature : memory_string(symbol)};
+    return true;
+}
+
 bool d_demangle(const char *symbol, struct function_name *name) {
     if (strcmp(symbol, "_Dmain") == 0) {
         *name = (struct function_name){memory_string("D main"), NULL};
         return true;
     }
-    if (strncmp(symbol, "_D", 2) != 0)
-        return false;
-    char *brief = render(symbol, true, DEEPEST_SHOWN);
-    for (unsigned shown = DEEPEST_SHOWN;
-         shown-- && (!brief || strlen(brief) > COMFORTABLE_LENGTH);) {
-        free(brief);
-        brief = render(symbol, true, shown);
-    }
-    if (!brief)
-        return false;
-    char *signature = render(symbol, false, UINT_MAX);
-    *name = (struct function_name){brief, signature ? signature : memory_string(symbol)};
-    return true;
+    for (enum d_dialect dialect = 0; dialect < D_DIALECTS && strncmp(symbol, "_D", 2) == 0;
+         dialect++)
+        if (demangle_as(symbol, dialect, name))
+            return true;
+    return false;
 }

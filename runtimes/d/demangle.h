@@ -1,4 +1,5 @@
-/* Demangles D, by the grammar in the "Name Mangling" part of the D ABI specification. */
+/* Demangles D, by the grammar in the "Name Mangling" part of the D ABI specification, and by
+ * its older forms back to 2.065. */
 #pragma once
 
 #include "symbols/names.h"

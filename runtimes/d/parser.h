@@ -7,11 +7,21 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum d_dialect {
+    D_CURRENT,
+    D_BEFORE_2_077, /* no back references; a symbol as an argument comes after its length */
+    D_BEFORE_2_066, /* and a function has its return type even where it is a scope */
+    D_DIALECTS,
+};
+
 struct d_parser {
     const char *symbol, *at;
+    enum d_dialect dialect;
     ARRAY(char) text;
     bool failed;
     unsigned depth, steps;
+    const char *instance_end; /* of the innermost template instance, where its length was given */
+    bool in_type_of_value;
 
     bool brief;           /* write a name, not a signature */
     unsigned shown_lists; /* how deeply template arguments nest before they become `...` */

@@ -3,44 +3,46 @@
 
 #include "base/memory.h"
 #include "runtimes/d/demangle.h"
+#include "runtimes/patterns.h"
 
 #include <dwarf.h>
-#include <fnmatch.h>
 #include <string.h>
 
-static bool matches_any(const char *text, const char *const *patterns) {
-    for (; *patterns; patterns++)
-        if (fnmatch(*patterns, text, 0) == 0)
-            return true;
-    return false;
+static bool is_in_druntime_library(const char *object_path) {
+    return patterns_match(basename(object_path),
+                          PATTERNS("libdruntime*", "libgdruntime*", "libphobos2*", "libgphobos*"));
 }
 
-/* Much of druntime is extern(C), and may come without the DWARF that would say that it is D. */
-static bool is_druntime(const char *symbol, const char *object_path) {
-    static const char *const libraries[] = {"libdruntime*", "libgdruntime*", "libphobos2*",
-                                            "libgphobos*", NULL};
-    /* For when it is linked statically. Other runtimes have functions named gc_* too. */
-    static const char *const functions[] = {"_d_*",
-                                            "_aa[A-Z]*",
-                                            "_aApply*",
-                                            "_adEq2",
-                                            "gc_[mqc]alloc",
-                                            "gc_realloc",
-                                            "gc_extend",
-                                            "gc_query",
-                                            "rt_finalize*",
-                                            "rt_init",
-                                            "rt_term",
-                                            "rt_module*[CD]tor",
-                                            "fiber_entryPoint",
-                                            "fiber_switchContext",
-                                            "thread_entryPoint",
-                                            "thread_suspendAll",
-                                            "thread_suspendHandler",
-                                            "thread_resumeAll",
-                                            "thread_scanAll*",
-                                            NULL};
-    return matches_any(basename(object_path), libraries) || matches_any(symbol, functions);
+/* Much of druntime is extern(C), and may be linked statically without the DWARF that would say that
+ * it is D. Other runtimes have functions named gc_* too. */
+static bool is_druntime_function(const char *symbol) {
+    return patterns_match(
+        symbol, PATTERNS("_d_*", "_aa[A-Z]*", "_aApply*", "_adEq2", "gc_[mqc]alloc", "gc_realloc",
+                         "gc_extend", "gc_query", "gc_collect", "gc_*Array*", "rt_finalize*",
+                         "rt_init", "rt_term", "rt_module*[CD]tor", "fiber_entryPoint",
+                         "fiber_switchContext", "thread_entryPoint", "thread_suspendAll",
+                         "thread_suspendHandler", "thread_resumeAll", "thread_scanAll*"));
+}
+
+static bool is_plumbing(const char *name) {
+    return patterns_match(name, PATTERNS("_d_run_main*", "rt.dmain2._d_run_main*",
+                                         "fiber_switchContext", "core.thread.*Fiber*.callImpl",
+                                         "core.thread.*Fiber*.switchIn", "core.thread.*Fiber*.run",
+                                         "core.thread.context.Callable.opCall"));
+}
+
+/* The collector has moved from the package gc to core.internal.gc. */
+static enum duty duty_of(const char *name) {
+    if (patterns_match(name, PATTERNS("*gc.Gcx.fullcollect*")))
+        return DUTY_COLLECTION;
+    if (patterns_match(name, PATTERNS("*gc.Gcx.scanBackground", "thread_suspendHandler*",
+                                      "core.thread.*thread_suspendHandler*")))
+        return DUTY_SHARED_COLLECTION;
+    if (patterns_match(name,
+                       PATTERNS("gc_[mqc]alloc", "gc_realloc", "gc_extend", "*gc.*GC.[mqc]alloc*",
+                                "*gc.*GC.realloc*", "*gc.*GC.extend*")))
+        return DUTY_ALLOCATION;
+    return DUTY_NONE;
 }
 
 /* GDC records no mangled name for a nested function that it inlined everywhere. An extern(C)
@@ -54,18 +56,30 @@ static struct function_name name_unmangled(const struct code_place *place) {
 
 static void name_native(const struct code_place *place, const char *object_path,
                         struct native_function *function) {
-    static const char *const startup[] = {"_d_run_main*", "rt.dmain2._d_run_main*", NULL};
     if (!place->symbol)
         return;
     struct function_name name = {0};
     bool is_mangled = names_of_symbol(place->symbol, d_demangle, &name);
-    if (!is_mangled && place->language != DW_LANG_D && !is_druntime(place->symbol, object_path))
+    bool is_druntime = is_in_druntime_library(object_path) || is_druntime_function(place->symbol);
+    if (!is_mangled && place->language != DW_LANG_D && !is_druntime)
         return;
     if (!is_mangled)
         name = name_unmangled(place);
+    bool is_library =
+        is_druntime || patterns_match(name.name, PATTERNS("core.*", "rt.*", "gc.*", "gcc.*",
+                                                          "ldc.*", "object.*", "std.*"));
+    bool starts_program = patterns_match(place->definition_file ?: "", PATTERNS("*/rt/dmain2.d"));
     names_free(&function->name);
     *function = (struct native_function){
-        .name = name, .layer = LAYER_D, .plumbing = matches_any(name.name, startup)};
+        .name = name,
+        .layer = LAYER_D,
+        .plumbing = is_plumbing(name.name) || starts_program,
+        .flags = is_library ? FRAME_LIBRARY | FRAME_DUTY(duty_of(name.name)) : 0,
+    };
+    if (strcmp(name.name, "D main") == 0)
+        function->mark = MARK_ENTRY;
+    else if (is_druntime && strstr(name.name, "+0x"))
+        function->mark = MARK_NAMELESS;
 }
 
 const struct runtime d_runtime = {.name_native = name_native};

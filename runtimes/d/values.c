@@ -149,7 +149,8 @@ static void value_of_kind(struct d_parser *parser, char kind, char type) {
 static void value(struct d_parser *parser, char type) {
     if (!d_enter(parser))
         return;
-    const char *kind = d_take(parser, 1);
+    bool is_bare_number = parser->dialect != D_CURRENT && *parser->at >= '0' && *parser->at <= '9';
+    const char *kind = is_bare_number ? "i" : d_take(parser, 1);
     if (kind)
         value_of_kind(parser, *kind, type);
     d_leave(parser);
@@ -165,8 +166,11 @@ static char peek_type(const struct d_parser *parser) {
 void d_typed_value(struct d_parser *parser) {
     const char *type = parser->at;
     char letter = peek_type(parser);
+    bool outer = parser->in_type_of_value;
     parser->muted++;
+    parser->in_type_of_value = letter == 'E';
     d_type(parser);
+    parser->in_type_of_value = outer;
     parser->muted--;
     if (*parser->at == 'S') /* a struct's literal starts with its name */
         d_detour(parser, type, d_type);

@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MARK_CALL_STUB = RUNTIME_MARK(JVM_TAG, 1), MARK_UNNAMED = RUNTIME_MARK(JVM_TAG, 2) };
-
 /* An address in generated code. */
 struct site {
     ARRAY(struct stack_frame) frames;
@@ -37,7 +35,7 @@ static void name_native(const struct code_place *place, const char *object_path,
     function->plumbing = hotspot_function_dispatches(function->name.name);
     function->flags = FRAME_DUTY(hotspot_function_duty(function->name.name));
     if (strncmp(function->name.name, "libjvm.so+", 10) == 0)
-        function->mark = MARK_UNNAMED;
+        function->mark = MARK_NAMELESS;
 }
 
 static const struct site *find_site(const struct jvm *jvm, uint32_t process, uint64_t address) {
@@ -84,7 +82,7 @@ static void learn_stub(struct jvm *jvm, struct site *site, const struct cursor *
         stack_frame_named(jvm->writer, site->name, LAYER_NATIVE,
                           hotspot_stub_dispatches(site->name) ? FRAME_PLUMBING : 0);
     named.id = writer_frame(jvm->writer, &named.frame);
-    named.mark = strcmp(site->name, "call_stub") == 0 ? MARK_CALL_STUB : 0;
+    named.mark = strcmp(site->name, "call_stub") == 0 ? MARK_ENTRY : 0;
     array_push(&site->frames, named);
 }
 
@@ -162,10 +160,6 @@ static void push_generated(struct jvm *jvm, const struct site *site, struct name
         stack_push(stack, java_methods_frame(&jvm->methods, 0, (struct jvm_scope){0}));
         return;
     }
-    /* Without its symbols, the JVM's way into Java is known by its place. */
-    for (size_t i = stack->frames.count; site->frames.items[0].mark == MARK_CALL_STUB && i-- &&
-                                         stack->frames.items[i].mark == MARK_UNNAMED;)
-        stack_frame_hide(&stack->frames.items[i]);
     for (size_t i = 0; i < site->frames.count; i++)
         stack_push(stack, site->frames.items[i]);
 }

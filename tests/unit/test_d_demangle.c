@@ -34,6 +34,16 @@ static void names_are_what_the_author_wrote(void **state) {
     expect_name("_DThn16_4core4sync5mutex5Mutex4lockMFNeZv", "core.sync.mutex.Mutex.lock");
 }
 
+static void names_from_dmd_2_065_are_the_same(void **state) {
+    (void)state;
+    expect_name("_D1o25__T4spinTiVi500VAyaa1_61Z4spinFNaNbNfZv", "o.spin!(int, 500, \"a\")");
+    expect_name("_D1o4mainFAAyaZv5innerMFZv14__foreachbody1MFNfiZi", "o.main.inner.__foreachbody1");
+    expect_name("_D1o4makeFZS1o4Item9__lambda1MFZv", "o.make.__lambda1");
+    expect_name("_D1o24__T4loadVE1o5Order3ThTiZ4loadFZv", "o.load!(3, ubyte, int)");
+    expect_name("_D1o20__T4eachS9_D1o1fFZvZ4eachFZv", "o.each!(f)");
+    expect_name("_D1o4iotaFiZS1o4iotaFiZ6Result6Result4saveMFZv", "o.iota.Result.save");
+}
+
 static void other_symbols_are_left_alone(void **state) {
     (void)state;
     static const char *const symbols[] = {"_DYNAMIC",
@@ -131,6 +141,7 @@ static void agrees_with_druntime_on_both_standard_libraries(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_are_what_the_author_wrote),
+        cmocka_unit_test(names_from_dmd_2_065_are_the_same),
         cmocka_unit_test(other_symbols_are_left_alone),
         cmocka_unit_test(endless_and_enormous_types_hit_a_limit),
         cmocka_unit_test(agrees_with_druntime_on_both_standard_libraries),

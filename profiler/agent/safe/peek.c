@@ -24,3 +24,15 @@ bool peek_probe(struct peek *peek, uintptr_t address, size_t size) {
     }
     return true;
 }
+
+bool peek_copy(void *into, uintptr_t address, size_t size) {
+    const struct iovec local = {into, size}, remote = {(void *)address, size};
+    long copied = system_call(SYS_process_vm_readv, session.pid, &local, 1, &remote, 1, 0);
+    if (copied != -EPERM && copied != -ENOSYS)
+        return copied == (long)size;
+    /* Some containers forbid that call. A probe just before the copy is the next best thing. */
+    if (!peek_readable(&(struct peek){0}, address, size))
+        return false;
+    memcpy(into, (const void *)address, size);
+    return true;
+}

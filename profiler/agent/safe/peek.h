@@ -14,6 +14,10 @@ struct peek {
 
 bool peek_probe(struct peek *peek, uintptr_t address, size_t size);
 
+/* For memory that another thread may unmap at any moment, such as a collector's heap. The kernel
+ * makes the copy, which is slower. */
+bool peek_copy(void *into, uintptr_t address, size_t size);
+
 static inline bool peek_readable(struct peek *peek, uintptr_t address, size_t size) {
     if (address >= peek->known_low && address < peek->known_high &&
         size <= peek->known_high - address)

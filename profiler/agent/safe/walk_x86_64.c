@@ -4,6 +4,7 @@
 #include "agent/safe/code_scan.h"
 #include "agent/safe/instruction_x86_64.h"
 #include "agent/safe/tables.h"
+#include "agent/safe/thread.h"
 
 /* A scan of an object's code is cached, so it may be long. JIT code can change, and is scanned
  * afresh each time. */
@@ -153,7 +154,22 @@ static enum walk_end step_uncached(struct walk *walk, uintptr_t address) {
     return step_object_code(walk, address, rule);
 }
 
+static bool leave_fiber(struct walk *walk, enum walk_end end, struct position *start) {
+    const struct thread *thread = current_thread;
+    if ((end != WALK_ROOT && end != WALK_NO_CFI) || !thread ||
+        thread->stack_top - walk->at.registers.value[RSP] <= thread->stack_size)
+        return false;
+    for (const struct agent_runtime *const *runtime = agent_runtimes; *runtime; runtime++) {
+        if ((*runtime)->leave_fiber && (*runtime)->leave_fiber(walk, start)) {
+            *start = walk->at;
+            return true;
+        }
+    }
+    return false;
+}
+
 enum walk_end walk_stack(struct walk *walk) {
+    struct position start = walk->at;
     for (int depth = 0; depth < SAMPLE_FRAME_LIMIT; depth++) {
         uintptr_t address = position_address(&walk->at);
         struct rule rule = rule_cache_find(address);
@@ -165,7 +181,7 @@ enum walk_end walk_stack(struct walk *walk) {
         }
         enum walk_end end = rule.kind == RULE_ABSENT ? step_uncached(walk, address)
                                                      : step_object_code(walk, address, rule);
-        if (end != WALK_GOES_ON)
+        if (end != WALK_GOES_ON && !leave_fiber(walk, end, &start))
             return end;
     }
     return WALK_TRUNCATED;

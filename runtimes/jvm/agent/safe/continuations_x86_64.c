@@ -73,7 +73,7 @@ static bool enter_chunk(uintptr_t *place, uintptr_t chunk) {
 static bool add_interpreted(struct walk *walk, uintptr_t *place, uintptr_t frame) {
     intptr_t words[JVM_FIXED_WORDS];
     const intptr_t *slots = words + LENGTH(words);
-    if (!jvm_copy(words, frame - sizeof words, sizeof words) ||
+    if (!peek_copy(words, frame - sizeof words, sizeof words) ||
         !jvm_describe_method(walk, slots[JVM_SLOT_METHOD]))
         return false;
     walk_add(walk, JVM_TAG, slots[JVM_SLOT_METHOD], slots[JVM_SLOT_BYTECODE_POINTER]);
@@ -104,7 +104,7 @@ static bool add_frame(struct walk *walk, uintptr_t *place) {
         uintptr_t pc;
     } link;
     uintptr_t address = place[TOP] - sizeof link;
-    if (!jvm_copy(&link, address, sizeof link))
+    if (!peek_copy(&link, address, sizeof link))
         return false;
     if (jvm_in_interpreter(link.pc))
         return link.frame_words > 0 && add_interpreted(walk, place, address + 8 * link.frame_words);

@@ -1,25 +1,8 @@
 #include "runtimes/jvm/agent/safe/heap.h"
 
-#include "agent/safe/session.h"
-#include "wire/system_x86_64.h"
-
-#include <errno.h>
-
-bool jvm_copy(void *into, uintptr_t address, size_t size) {
-    const struct iovec local = {into, size}, remote = {(void *)address, size};
-    long copied = system_call(SYS_process_vm_readv, session.pid, &local, 1, &remote, 1, 0);
-    if (copied != -EPERM && copied != -ENOSYS)
-        return copied == (long)size;
-    /* Some containers forbid that call. A probe just before the copy is the next best thing. */
-    if (!peek_readable(&(struct peek){0}, address, size))
-        return false;
-    memcpy(into, (const void *)address, size);
-    return true;
-}
-
 uint64_t jvm_heap_number(uintptr_t object, uintptr_t offset, size_t size) {
     uint64_t number = 0;
-    return object && jvm_copy(&number, object + offset, size) ? number : 0;
+    return object && peek_copy(&number, object + offset, size) ? number : 0;
 }
 
 /* Generational ZGC sets one of four bits in a pointer, and keeps the address just above that. */

@@ -44,7 +44,7 @@ static void name_java_thread(struct peek *peek, uintptr_t thread) {
     char name[256];
     size_t size = jvm_heap_number(array, jvm_threads.length_offset, 4) << has_chars;
     size = size < sizeof name ? size : sizeof name;
-    if (!size || !jvm_copy(name, array + jvm_threads.data_offset, size) ||
+    if (!size || !peek_copy(name, array + jvm_threads.data_offset, size) ||
         is_afterlife(name, size, is_wide ? 2 : 1))
         return;
     /* If the objects were moved meanwhile, what was read may be anything. */
@@ -57,7 +57,7 @@ static void name_java_thread(struct peek *peek, uintptr_t thread) {
 static void name_internal_thread(uintptr_t thread) {
     char name[64];
     size_t length = 0;
-    if (!jvm_copy(name, jvm_heap_number(thread, jvm.thread_name.offset, 8), sizeof name))
+    if (!peek_copy(name, jvm_heap_number(thread, jvm.thread_name.offset, 8), sizeof name))
         return;
     while (length < sizeof name - 1 && name[length] >= ' ' && name[length] <= '~')
         length++;

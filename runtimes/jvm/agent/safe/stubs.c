@@ -1,7 +1,6 @@
 #include "runtimes/jvm/agent/safe/stubs.h"
 
 #include "runtimes/jvm/agent/safe/code_cache.h"
-#include "runtimes/jvm/agent/safe/heap.h"
 
 /* The words of a StubCodeDesc. JDK 8 has one more before the addresses. */
 enum { NEXT, GROUP, NAME, BEGIN, END, DESCRIPTION_WORDS = END + 2 };
@@ -22,7 +21,7 @@ static bool is_list(uintptr_t description) {
     for (int length = 0; description; length++, description = words[NEXT]) {
         if (length == LENGTH_LIMIT || description % MALLOC_ALIGNMENT || description >> 47 ||
             description < 1 << 16 || jvm_in_code_cache(description) ||
-            !jvm_copy(words, description, sizeof words))
+            !peek_copy(words, description, sizeof words))
             return false;
         struct jvm_stub stub = stub_of(words);
         if (!jvm_in_code_cache(stub.begin))
