@@ -5,6 +5,7 @@ AGENT_SOURCES := $(call sources,profiler runtimes,-path '*/agent/*') $(call sour
 AGENT_OBJECTS := $(call objects,obj-agent,$(AGENT_SOURCES))
 SAFE_OBJECTS := $(foreach object,$(AGENT_OBJECTS),\
     $(if $(findstring /safe/,$(object))$(findstring /wire/,$(object)),$(object)))
+SAFE_OBJECTS := $(filter-out %/pattern.c.o,$(SAFE_OBJECTS))
 
 LIBUNWIND_PATH ?= $(realpath $(dir $(shell $(CC) -print-file-name=libunwind-x86_64.so.8)))/libunwind-x86_64.so.8
 LANGUAGE += -DLIBUNWIND_PATH='"$(LIBUNWIND_PATH)"'
@@ -14,9 +15,12 @@ AGENT_FLAGS := -fPIC -fvisibility=hidden -fasynchronous-unwind-tables -fno-stack
     -U_FORTIFY_SOURCE -fcf-protection=none
 
 # All that code in a safe/ folder may take from outside, as it runs in a signal handler.
-SIGNAL_SAFE := memcmp memcpy memmove memset strcspn strlen strncmp strnlen strspn strstr \
+SIGNAL_SAFE := memcmp memcpy memmove memset strcmp strcspn strlen strncmp strnlen strspn strstr \
     __errno_location _dl_find_object pthread_getspecific \
-    _GLOBAL_OFFSET_TABLE_ agent_runtimes
+    _GLOBAL_OFFSET_TABLE_ __ehdr_start __etext agent_runtimes
+
+# Hooks run between a caller and its callee, with only the general registers saved.
+$(BUILD)/obj-agent/profiler/agent/safe/hooks/%: AGENT_FLAGS += -mgeneral-regs-only
 
 $(BUILD)/obj-agent/%.o: % | $(BUILD)/packages-found
 	@mkdir -p $(@D)

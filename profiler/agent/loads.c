@@ -3,11 +3,14 @@
 #include "agent/loads.h"
 
 #include "agent/patch.h"
+#include "agent/plans.h"
 #include "agent/runtime.h"
+#include "agent/safe/hooks/hook.h"
 #include "agent/safe/memo.h"
 #include "agent/safe/session.h"
 #include "wire/system_x86_64.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
@@ -18,6 +21,7 @@ struct object {
     const struct link_map *map;
     uintptr_t start, end;
     uint64_t identity;
+    struct island *island; /* or NULL */
     bool still_loaded;
 };
 
@@ -26,6 +30,7 @@ static struct object objects[OBJECT_LIMIT];
 static size_t object_count;
 static const struct r_debug_extended *loader;
 static bool program_is_loaded;
+static THREAD_LOCAL bool is_loading_for_agent;
 
 extern const ElfW(Ehdr) __ehdr_start; /* the agent's own */
 
@@ -93,7 +98,7 @@ static enum object_role role_of(const struct link_map *map, uintptr_t start) {
         return OBJECT_PROGRAM;
     if (start == getauxval(AT_SYSINFO_EHDR))
         return OBJECT_VDSO;
-    if (start == (uintptr_t)&__ehdr_start)
+    if (start == (uintptr_t)&__ehdr_start || is_loading_for_agent)
         return OBJECT_AGENT;
     return program_is_loaded ? OBJECT_PLUGIN : OBJECT_LIBRARY;
 }
@@ -150,7 +155,8 @@ static void add(const struct link_map *map) {
     record.identity = identify(&record, path);
     session_send(RECORD_LOADED, &record, sizeof record, path, strlen(path) + 1);
 
-    objects[object_count++] = (struct object){map, record.start, record.end, record.identity, true};
+    objects[object_count++] =
+        (struct object){map, record.start, record.end, record.identity, NULL, true};
     for (const struct agent_runtime *const *runtime = agent_runtimes; *runtime; runtime++)
         if ((*runtime)->object_loaded)
             (*runtime)->object_loaded(&image);
@@ -159,6 +165,8 @@ static void add(const struct link_map *map) {
 static void forget(const struct object *object) {
     struct record_object record = {.start = object->start, .end = object->end};
     session_send(RECORD_UNLOADED, &record, sizeof record, NULL, 0);
+    session.unloads++;
+    plans_clear_away(object->island);
     rule_cache_forget(object->start, object->end);
     for (const struct agent_runtime *const *runtime = agent_runtimes; *runtime; runtime++)
         if ((*runtime)->object_unloaded)
@@ -177,10 +185,20 @@ static bool mark_if_known(const struct link_map *map, size_t count, size_t *inde
  * open. That happens once for each file in a run. */
 static void wait_for_collector(size_t first) {
     for (size_t i = first; i < object_count; i++) {
-        uint64_t identity = objects[i].identity;
-        _Atomic uint64_t *known = &session.ring->known_objects[identity % RING_KNOWN_OBJECTS];
-        if (*known != identity && ring_wait_drained(session.ring))
-            *known = identity;
+        const struct known_object *known = ring_find_object(session.ring, objects[i].identity);
+        if (!known || known->identity != objects[i].identity) {
+            ring_wait_drained(session.ring);
+            return;
+        }
+    }
+}
+
+static void hook_objects(size_t first) {
+    for (size_t i = first; i < object_count; i++) {
+        const struct link_map *map = objects[i].map;
+        struct image image = image_of(map);
+        objects[i].island = plans_carry_out(&image, objects[i].identity,
+                                            *map->l_name ? map->l_name : "its program");
     }
 }
 
@@ -192,6 +210,8 @@ static void on_loader_change(void) {
         if (namespace->base.r_state != RT_CONSISTENT && program_is_loaded)
             return;
 
+    bool was_muted = hook_is_muted;
+    hook_is_muted = true;
     size_t old_count = object_count, index = 0, kept = 0;
     for (size_t i = 0; i < old_count; i++)
         objects[i].still_loaded = false;
@@ -200,6 +220,8 @@ static void on_loader_change(void) {
             if (!mark_if_known(map, old_count, &index))
                 add(map);
     wait_for_collector(old_count);
+    if (program_is_loaded)
+        hook_objects(old_count);
 
     for (size_t i = 0; i < object_count; i++) {
         if (objects[i].still_loaded)
@@ -208,6 +230,7 @@ static void on_loader_change(void) {
             forget(&objects[i]);
     }
     object_count = kept;
+    hook_is_muted = was_muted;
 }
 
 void loads_start(void) {
@@ -219,4 +242,17 @@ void loads_start(void) {
     if (!patch_empty_function((void *)loader->base.r_brk, on_loader_change))
         session_note("has a debugger's breakpoint where strata watches for plugins, so their code "
                      "has no names");
+}
+
+void loads_hook_all(void) {
+    hook_objects(0);
+}
+
+void *loads_open_for_agent(const char *name) {
+    is_loading_for_agent = true;
+    void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    is_loading_for_agent = false;
+    if (!library)
+        dlerror();
+    return library;
 }

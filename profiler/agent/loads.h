@@ -3,3 +3,9 @@
 
 /* Reports all that are loaded, and from now on each change, before the new code runs. */
 void loads_start(void);
+
+/* Hooks the objects that were there at the start, once the agent has made its own patches. */
+void loads_hook_all(void);
+
+/* As dlopen, for a library whose frames are the agent's business and stay out of the profile. */
+void *loads_open_for_agent(const char *name);

@@ -3,7 +3,7 @@
  * No thread may be running the functions meanwhile. */
 #pragma once
 
-#include "agent/image.h"
+#include "agent/safe/image.h"
 
 struct patch {
     const char *name;
@@ -18,3 +18,6 @@ bool patch_functions(const struct image *object, const struct patch *patches, si
 /* The same for a function that only returns, and is followed by padding. Fails if it is anything
  * else, as when a debugger has put a breakpoint there. */
 bool patch_empty_function(void *function, void (*replacement)(void));
+
+/* For all of an object's code, which stays executable. */
+bool patch_set_writable(const struct image *object, bool writable);

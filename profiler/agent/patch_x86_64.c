@@ -35,7 +35,7 @@ static bool set_writable(const void *start, size_t size, bool writable) {
                        PROT_READ | PROT_EXEC | (writable ? PROT_WRITE : 0)) == 0;
 }
 
-static bool set_text_writable(const struct image *object, bool writable) {
+bool patch_set_writable(const struct image *object, bool writable) {
     bool done = true;
     for (size_t i = 0; i < object->segment_count; i++) {
         const ElfW(Phdr) *segment = &object->segments[i];
@@ -125,10 +125,10 @@ static bool apply(const struct image *object, const struct patch *patch) {
 
 bool patch_functions(const struct image *object, const struct patch *patches, size_t count) {
     size_t applied = 0, space = patch_space_end - patch_space;
-    if (set_writable(patch_space, space, true) && set_text_writable(object, true))
+    if (set_writable(patch_space, space, true) && patch_set_writable(object, true))
         for (size_t i = 0; i < count; i++)
             applied += apply(object, &patches[i]);
-    set_text_writable(object, false);
+    patch_set_writable(object, false);
     set_writable(patch_space, space, false);
     return applied == count;
 }

@@ -49,8 +49,10 @@ static void send_ended(long pid, int wait_status) {
 void processes_exit(int status) {
     if (session_is_live()) {
         signals_block_all();
-        if (current_thread && session_is_own_process())
+        if (current_thread && session_is_own_process()) {
+            waits_end_thread();
             sampler_stop(current_thread);
+        }
         send_ended(system_call(SYS_getpid), W_EXITCODE(status & 0xff, 0));
     }
     for (;;)

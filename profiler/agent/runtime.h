@@ -2,7 +2,7 @@
  * in the command. Each is listed in runtimes.c, and leaves NULL what it has no use for. */
 #pragma once
 
-#include "agent/image.h"
+#include "agent/safe/image.h"
 #include "agent/safe/walk.h"
 
 struct agent_runtime {

@@ -17,7 +17,7 @@ static const int essential_calls[] = {
     SYS_munmap,       SYS_mprotect,         SYS_shmat,         SYS_shmdt,           SYS_newfstatat,
     SYS_openat,       SYS_pread64,          SYS_close,         SYS_access,          SYS_getcwd,
     SYS_readlink,     SYS_fgetxattr,        SYS_getuid,        SYS_geteuid,         SYS_getgid,
-    SYS_getegid,      SYS_process_vm_readv, SYS_rt_sigpending, SYS_sched_yield,
+    SYS_getegid,      SYS_process_vm_readv, SYS_rt_sigpending, SYS_sched_yield,     SYS_getrusage,
 };
 
 /* What the filter's accumulator holds on the ways into an instruction. */

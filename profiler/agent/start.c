@@ -2,9 +2,10 @@
  * libraries' constructors are sampled, and see the environment that the program was meant to get.
  */
 #include "agent/exec.h"
-#include "agent/image.h"
 #include "agent/libc.h"
 #include "agent/loads.h"
+#include "agent/safe/hooks/hook.h"
+#include "agent/safe/image.h"
 #include "agent/signals.h"
 #include "agent/threads.h"
 #include "agent/unwinder.h"
@@ -27,7 +28,14 @@ static struct ring *attach(const struct launch_ticket *ticket) {
         return NULL;
     struct ring *ring = (struct ring *)address;
     if (ring->cookie == ticket->cookie && ring_has_collector(ring)) {
-        system_call(SYS_madvise, ring, sizeof *ring, MADV_DONTDUMP);
+        session.roles = ring->steering.roles;
+        session.plans = (const uint8_t *)(ring + 1);
+        session.plan_bytes = ring->plan_bytes;
+        session.tallies = (struct tally *)(session.plans + session.plan_bytes);
+        session.tally_count = (uint32_t)ring->tally_count;
+        system_call(SYS_madvise, ring,
+                    (char *)(session.tallies + session.tally_count) - (char *)ring, MADV_DONTDUMP);
+        system_call(SYS_mprotect, session.plans, session.plan_bytes, PROT_READ);
         return ring;
     }
     system_call(SYS_shmdt, ring);
@@ -68,7 +76,7 @@ static void bill_loading(uint64_t cpu_ns) {
     const uint64_t entry = walk_roots.loader_entry;
     const struct record_sample sample = {
         .weight_ns = cpu_ns - session.ticket.cpu_ns, .end = WALK_ROOT, .leaf = LEAF_LOADING};
-    if (cpu_ns > session.ticket.cpu_ns)
+    if (cpu_ns > session.ticket.cpu_ns && hook_is_recording())
         session_send(RECORD_SAMPLE, &sample, sizeof sample, &entry, sizeof entry);
 }
 
@@ -96,9 +104,13 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
         if (!unwinder_load())
             session_note("has incomplete stacks: it could not load " LIBUNWIND_PATH);
         find_roots();
+        hook_is_muted = true;
+        hook_start();
+        loads_hook_all();
         signals_start();
         threads_start();
         bill_loading(cpu_ns);
+        hook_is_muted = false;
     }
     errno = saved_errno;
 }

@@ -1,6 +1,7 @@
 #include "agent/threads.h"
 
 #include "agent/libc.h"
+#include "agent/safe/hooks/hook.h"
 #include "agent/safe/sampler.h"
 #include "agent/signals.h"
 #include "wire/system_x86_64.h"
@@ -56,11 +57,13 @@ static void start_sampling(struct thread *thread) {
     if (!clocks_start(&thread->clocks))
         session_note("has threads that were not sampled: the system gave them no timer "
                      "(see ulimit -i and ulimit -l)");
+    waits_start_thread();
 }
 
 static void enter(struct thread *thread) {
     uint64_t mask = signals_block_all();
     current_thread = thread;
+    thread->exit_rounds = 0;
     thread->stack_reached = thread->stack_top;
     signal_view_mask = thread->first_mask;
     if (mask & SAMPLE_SIGNAL_BIT)
@@ -75,7 +78,12 @@ static void leave(void *argument) {
     struct thread *thread = argument;
     if (session.sandboxed)
         return;
+    if (++thread->exit_rounds < PTHREAD_DESTRUCTOR_ITERATIONS) { /* the program's own go first */
+        pthread_setspecific(exit_key, thread);
+        return;
+    }
     uint64_t mask = signals_block_all();
+    waits_end_thread();
     sampler_stop(thread);
     signal_view_discard_samples();
     signals_leave_thread(thread);

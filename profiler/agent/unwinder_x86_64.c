@@ -4,7 +4,7 @@
  * its few imports to functions that are safe in the signal handler. */
 #include "agent/unwinder.h"
 
-#include "agent/image.h"
+#include "agent/safe/image.h"
 #include "agent/safe/session.h"
 #include "agent/safe/tables.h"
 #include "wire/system_x86_64.h"

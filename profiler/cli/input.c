@@ -14,7 +14,7 @@ static bool is_later(struct timespec a, struct timespec b) {
     return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
 }
 
-static struct error *find_newest(char **newest) {
+struct error *input_find_newest(const char *purpose, char **newest) {
     DIR *folder = opendir(".");
     if (!folder)
         return error_errno("cannot look for a recording in this folder");
@@ -34,14 +34,14 @@ static struct error *find_newest(char **newest) {
         return error_new("there is no .strata file in this folder.\n"
                          "Name one, or make one: strata record -- COMMAND");
     CLEANUP(cleanup_free) char *name = text_printable(*newest);
-    error_say("reading %s, the newest recording here", name);
+    error_say("%s %s, the newest recording here", purpose, name);
     return NULL;
 }
 
 struct error *input_open(const char *path, const struct filter *filter, struct input *input) {
     *input = (struct input){0};
     CLEANUP(cleanup_free) char *newest = NULL;
-    struct error *error = path ? NULL : find_newest(&newest);
+    struct error *error = path ? NULL : input_find_newest("reading", &newest);
     if (!error)
         error = recording_read(path ?: newest, &input->recording);
     if (!error && filter->tiers)

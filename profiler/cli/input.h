@@ -13,3 +13,7 @@ struct input {
  * warnings. The caller closes `input`, also on failure. */
 struct error *input_open(const char *path, const struct filter *filter, struct input *input);
 void input_close(struct input *input); /* suits CLEANUP; a zeroed one is fine */
+
+/* Sets `newest`, which starts as NULL, to an allocated path, and says what it is doing with that.
+ */
+struct error *input_find_newest(const char *purpose, char **newest);

@@ -15,6 +15,7 @@ static const struct verb {
     int (*run)(int argc, char **argv);
 } verbs[] = {
     {"record", "Run a command, and sample all its threads and children", verb_record},
+    {"control", "Pause or resume a running recording, or begin a new part", verb_control},
     {"report", "Show where the time went: functions, tree, lines, processes", verb_report},
     {"annotate", "Show a function's source or instructions, with the time of each line",
      verb_annotate},

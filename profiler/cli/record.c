@@ -1,7 +1,6 @@
 #include "base/memory.h"
-#include "cli/options.h"
 #include "cli/verbs.h"
-#include "collect/collect.h"
+#include "cli/wishes.h"
 #include "report/summary.h"
 
 #include <errno.h>
@@ -105,11 +104,19 @@ static int record(struct collect_options *options, const char *path, bool quiet)
 int verb_record(int argc, char **argv) {
     const char *path = NULL, *frequency = NULL;
     bool quiet = false, no_source = false;
+    CLEANUP(wishes_free) struct wishes wishes = {0};
     const struct verb_option options[] = {
         {"output", "FILE", "Write to FILE, replacing it (default: PROGRAM-DATE-TIME.strata)",
          .value = &path, .letter = 'o'},
         {"frequency", "HZ", "Samples a second of each thread's CPU time (default: 1000)",
          .value = &frequency, .letter = 'F'},
+        {"wall", NULL, "Record the time that threads spend waiting too", .flag = &wishes.wall},
+        {"calls", "GLOB", "Count and time each call of these functions; may be repeated",
+         .values = &wishes.calls},
+        WISHES_REGION_OPTIONS(wishes),
+        {"delay", "SECONDS", "Begin to record after this long", .value = &wishes.delay},
+        {"duration", "SECONDS", "Stop recording after this long; the command goes on",
+         .value = &wishes.duration},
         {"no-source", NULL, "Keep source text out of the recording", .flag = &no_source},
         {"quiet", NULL, "Leave out the summary at the end", .flag = &quiet, .letter = 'q'},
     };
@@ -125,7 +132,9 @@ int verb_record(int argc, char **argv) {
             "if it is not found.",
         .examples = "  strata record -- java -jar app.jar\n"
                     "  strata record -o slow.strata -- octave solve.m\n"
-                    "  strata record -F 5000 -- node --perf-basic-prof server.js\n",
+                    "  strata record -F 5000 -- node --perf-basic-prof server.js\n"
+                    "  strata record --calls 'parse_*' --in Window::reload -- ./app\n"
+                    "  strata record --wall --delay 10 --duration 30 -- ./server\n",
         .options = options,
         .option_count = LENGTH(options),
     };
@@ -135,8 +144,9 @@ int verb_record(int argc, char **argv) {
     if (rate < 1 || rate > HIGHEST_FREQUENCY)
         options_refuse(&usage, "-F takes 1 to %d samples a second, not %s", HIGHEST_FREQUENCY,
                        frequency);
-    return record(&(struct collect_options){.command = (char *const *)command.items,
-                                            .frequency = (unsigned)rate,
-                                            .no_source = no_source},
-                  path, quiet);
+    struct collect_options collect = {.command = (char *const *)command.items,
+                                      .frequency = (unsigned)rate,
+                                      .no_source = no_source};
+    wishes_grant(&wishes, &usage, &collect);
+    return record(&collect, path, quiet);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 int verb_record(int argc, char **argv);
+int verb_control(int argc, char **argv);
 int verb_report(int argc, char **argv);
 int verb_annotate(int argc, char **argv);
 int verb_inspect(int argc, char **argv);

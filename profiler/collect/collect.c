@@ -1,12 +1,13 @@
-/* Three threads: this one waits for the command and passes signals on; one drains the ring, and
- * must stay quick because the program sometimes waits for it; one names what was drained. */
+/* Four threads: this one waits for the command and passes signals on; one drains the ring, and must
+ * stay quick because the program sometimes waits for it; one names what was drained; one steers. */
 #include "collect/collect.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "collect/collection.h"
 #include "collect/command.h"
 #include "collect/drain.h"
-#include "collect/shared_ring.h"
+#include "collect/helm.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -20,13 +21,8 @@ struct naming {
     struct drain *drain;
     struct collection *collection;
     bool failed;
+    _Atomic uint64_t flushes_asked, flushes_done;
 };
-
-static uint64_t clock_ns(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 static void report_failure(struct naming *naming, struct error *error) {
     if (error) {
@@ -38,17 +34,27 @@ static void report_failure(struct naming *naming, struct error *error) {
 static void *name_records(void *argument) {
     struct naming *naming = argument;
     CLEANUP(drain_batch_free) struct drain_batch batch = {0};
-    uint64_t flush_due = 0;
+    uint64_t flush_due = 0, asked = 0;
     do {
         for (size_t i = 0; i < batch.records.count; i++)
             collection_add(naming->collection, &batch.records.items[i], batch.bytes.items);
         uint64_t now = clock_ns(CLOCK_MONOTONIC);
-        if (now >= flush_due) {
-            report_failure(naming, collection_flush(naming->collection));
+        if (now >= flush_due || asked != naming->flushes_done) {
+            report_failure(naming, collection_flush(naming->collection, batch.read_ns));
             flush_due = now + FLUSH_INTERVAL_NS;
+            naming->flushes_done = asked;
         }
+        asked = naming->flushes_asked;
     } while (drain_next_batch(naming->drain, &batch));
     return NULL;
+}
+
+static void await_flush(void *argument) {
+    enum { STEP_US = 2000, STEPS = 2000 };
+    struct naming *naming = argument;
+    uint64_t asked = ++naming->flushes_asked;
+    for (int step = 0; step < STEPS && naming->flushes_done < asked; step++)
+        usleep(STEP_US);
 }
 
 static struct writer *open_recording(const struct collect_options *options, uint64_t unix_ns) {
@@ -62,6 +68,8 @@ static struct writer *open_recording(const struct collect_options *options, uint
         .directory = directory,
         .started_unix_ns = unix_ns,
         .frequency = options->frequency,
+        .wall = options->wishes->roles & HOOK_WAITS,
+        .scope = options->scope,
     };
     while (options->command[run.argument_count])
         run.argument_count++;
@@ -76,9 +84,12 @@ static void record(const struct collect_options *options, struct shared_ring *sh
         error_say("perf events are not allowed here, so samples come at the kernel's tick, "
                   "usually 250 a second");
     struct naming naming = {.collection =
-                                collection_new(writer, shared->ring, origin, options->no_source)};
+                                collection_new(writer, shared, origin, options->no_source)};
+    struct helm *helm =
+        helm_start(shared, &(struct helm_course){options->delay_ns, options->duration_ns,
+                                                 options->descriptor, await_flush, &naming});
     collection_add_command(naming.collection, command);
-    naming.drain = drain_start(shared->ring);
+    naming.drain = drain_start(shared);
 
     pthread_t namer;
     int cause = naming.drain ? pthread_create(&namer, NULL, name_records, &naming) : EAGAIN;
@@ -88,6 +99,7 @@ static void record(const struct collect_options *options, struct shared_ring *sh
     }
     struct command_end end = command_wait(command);
     uint64_t end_ns = clock_ns(CLOCK_MONOTONIC);
+    helm_stop(helm);
     if (!cause) {
         shared_ring_end(shared);
         drain_finish(naming.drain);
@@ -101,7 +113,7 @@ static void record(const struct collect_options *options, struct shared_ring *sh
 struct error *collect_run(const struct collect_options *options, struct collect_result *result) {
     *result = (struct collect_result){.failure_status = STATUS_OWN_FAILURE};
     struct shared_ring shared;
-    struct error *error = shared_ring_create(&shared, options->frequency);
+    struct error *error = shared_ring_create(&shared, options->frequency, options->wishes);
     if (error)
         return error;
     const struct origin origin = {clock_ns(CLOCK_MONOTONIC), clock_ns(CLOCK_REALTIME)};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "wire/steering.h"
 
 #include <stdbool.h>
 
@@ -9,7 +10,10 @@ struct collect_options {
     char *const *command; /* ends with NULL */
     unsigned frequency;
     bool no_source;
-    int descriptor; /* of the recording: emptied once the command has started, and then taken */
+    struct steering *wishes; /* its patterns, roles and `starts_paused` */
+    uint64_t delay_ns, duration_ns;
+    const char *scope; /* as in `struct run` */
+    int descriptor;    /* of the recording: emptied once the command has started, and then taken */
     const char *path;
 };
 

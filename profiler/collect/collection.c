@@ -1,8 +1,10 @@
 #include "collect/collection.h"
 
 #include "base/memory.h"
+#include "collect/hooks/tallies.h"
+#include "collect/hooks/verdicts.h"
 #include "collect/objects.h"
-#include "collect/samples.h"
+#include "collect/waits.h"
 
 #include <iconv.h>
 #include <stdlib.h>
@@ -14,22 +16,46 @@ struct collection {
     struct keeper *keeper;
     struct objects objects;
     struct processes processes;
+    struct scope scope;
     struct samples samples;
+    struct tallies tallies;
+    struct verdicts verdicts;
+    bool has_waits;
     uint64_t latest_ns; /* the time of the last record */
 };
 
-struct collection *collection_new(struct writer *writer, struct ring *ring,
+static void see_function(void *context, uint32_t id, const struct function *function) {
+    struct collection *collection = context;
+    scope_see_function(&collection->scope, id, function);
+    verdicts_see_function(&collection->verdicts, function);
+}
+
+static void see_end(void *context, struct live_process *process, uint64_t monotonic_ns) {
+    struct collection *collection = context;
+    waits_end_process(&collection->samples, process, monotonic_ns);
+}
+
+struct collection *collection_new(struct writer *writer, struct shared_ring *shared,
                                   const struct origin *origin, bool no_source) {
     struct collection *collection = memory_zeroed(1, sizeof *collection);
     struct keeper *keeper = keeper_new(writer, no_source ? NULL : &collection->finder);
     *collection = (struct collection){
         .writer = writer,
-        .ring = ring,
+        .ring = shared->ring,
         .keeper = keeper,
         .objects = {.writer = writer, .keeper = keeper},
-        .processes = {.writer = writer, .keeper = keeper, .origin = *origin},
-        .samples = {.processes = &collection->processes, .runtimes = runtimes_open(writer, keeper)},
+        .processes = {writer, keeper, *origin, see_end, .context = collection},
+        .scope = {&collection->processes, .wishes = shared->wishes},
+        .samples = {&collection->processes, runtimes_open(writer, keeper),
+                    .scope = &collection->scope},
+        .tallies = {shared, &collection->samples, .scope = &collection->scope},
+        .verdicts = {writer, .shared = shared},
+        .has_waits = shared->wishes->roles & HOOK_WAITS,
     };
+    if (shared->wishes->pattern_count)
+        writer_observe_functions(writer, see_function, collection);
+    if (shared->wishes->starts_paused)
+        scope_switch(&collection->scope, origin->monotonic_ns, false);
     CLEANUP(cleanup_free) char *directory = realpath(".", NULL);
     keeper_add_place(keeper, directory ?: ".");
     return collection;
@@ -41,11 +67,13 @@ void collection_add_command(struct collection *collection, const struct command 
 }
 
 static void add_object(struct collection *collection, struct live_process *process,
-                       struct cursor *body, int descriptor) {
+                       struct cursor *body, const struct drained_record *drained) {
     struct record_object record;
     cursor_read(body, &record, sizeof record);
     const char *path = cursor_string(body);
-    struct code_object *object = objects_add(&collection->objects, &record, path, descriptor);
+    struct code_object *object = objects_add(&collection->objects, &record, path, drained->file);
+    if (drained->file >= 0 && !code_object_is_agent(object))
+        verdicts_see_object(&collection->verdicts, object, drained->plan);
     runtimes_see_object(collection->samples.runtimes, &process->facts, path);
     address_space_map(&process->space,
                       (struct mapping){record.start, record.end, record.bias, object});
@@ -96,6 +124,12 @@ static void add_to_process(struct collection *collection, struct live_process *p
     case RECORD_SAMPLE:
         samples_add(&collection->samples, process, header, body);
         break;
+    case RECORD_TALLY:
+        tallies_follow(&collection->tallies, process, header, body);
+        break;
+    case RECORD_NAME:
+        verdicts_see_name(&collection->verdicts, cursor_string(body));
+        break;
     case RECORD_THREAD:
         processes_thread(processes, process, header->tid, true);
         break;
@@ -103,7 +137,7 @@ static void add_to_process(struct collection *collection, struct live_process *p
         name_thread(processes, process, header->tid, body);
         break;
     case RECORD_LOADED:
-        add_object(collection, process, body, record->file);
+        add_object(collection, process, body, record);
         break;
     case RECORD_UNLOADED:
         cursor_read(body, &unloaded, sizeof unloaded);
@@ -129,12 +163,16 @@ void collection_add(struct collection *collection, const struct drained_record *
                     const uint8_t *batch_bytes) {
     struct cursor body = drained_body(record, batch_bytes);
     collection->latest_ns = record->header.time_ns;
-    if (processes_follow(&collection->processes, &record->header, &body))
+    if (processes_follow(&collection->processes, &record->header, &body) ||
+        scope_follow(&collection->scope, &record->header, &body))
         return;
     struct live_process *process = processes_find(&collection->processes, record->header.process);
     struct record_sample sample;
     if (process) {
         add_to_process(collection, process, record, &body);
+        if (collection->has_waits)
+            waits_follow(&collection->samples, process, &record->header,
+                         drained_body(record, batch_bytes));
     } else if (record->header.kind == RECORD_SAMPLE && cursor_read(&body, &sample, sizeof sample)) {
         collection->ring->lost_samples++; /* with the record of its process's start */
         collection->ring->lost_ns += sample.weight_ns;
@@ -142,6 +180,7 @@ void collection_add(struct collection *collection, const struct drained_record *
         cleanup_close(&record->file);
         cleanup_close(&record->jit.jitdump);
         free(record->jit.aliases.items);
+        plan_report_free(record->plan);
     }
 }
 
@@ -159,7 +198,9 @@ static void count_losses(struct collection *collection) {
             "behind, or the program overwrote its memory.");
 }
 
-struct error *collection_flush(struct collection *collection) {
+struct error *collection_flush(struct collection *collection, uint64_t monotonic_ns) {
+    waits_catch_up(&collection->samples, monotonic_ns);
+    tallies_harvest(&collection->tallies);
     for (size_t i = 0; i < collection->processes.all.count; i++)
         if (collection->processes.all.items[i]->jit)
             jit_code_catch_up(collection->processes.all.items[i]->jit);
@@ -187,8 +228,14 @@ struct error *collection_close(struct collection *collection, const struct comma
     uint64_t duration_ns = processes_time(&collection->processes, monotonic_ns);
     processes_end(&collection->processes, (uint32_t)command->pid, end->wait_status, monotonic_ns);
     count_losses(collection);
-    check_total(collection, end->cpu_ns);
+    if (!collection->scope.was_narrowed && !(collection->scope.wishes->roles & HOOK_BOUNDS) &&
+        !collection->ring->steering.met_marker)
+        check_total(collection, end->cpu_ns);
+    tallies_harvest(&collection->tallies);
     processes_close(&collection->processes, monotonic_ns);
+    verdicts_close(&collection->verdicts);
+    tallies_free(&collection->tallies);
+    scope_free(&collection->scope);
     runtimes_close(collection->samples.runtimes);
     samples_free(&collection->samples);
     objects_free(&collection->objects);

@@ -1,7 +1,9 @@
 #include "collect/drain.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/table.h"
+#include "collect/hooks/planner.h"
 #include "wire/system_x86_64.h"
 
 #include <errno.h>
@@ -18,6 +20,7 @@ struct drain {
     struct ring *ring;
     pthread_t thread;
     struct table opened; /* identities of objects */
+    struct planner planner;
 
     pthread_mutex_t lock;
     pthread_cond_t drained;
@@ -31,9 +34,11 @@ static void open_files(struct drain *drain, struct drained_record *record) {
     struct record_jit_running jit;
     if (record->header.kind == RECORD_LOADED && cursor_read(&body, &object, sizeof object)) {
         uint64_t *opened = table_insert(&drain->opened, &object.identity, sizeof object.identity);
-        if (!*opened)
-            record->file =
-                program_files_open_object(record->header.tid, &object, cursor_string(&body));
+        const char *path = cursor_string(&body);
+        if (!*opened) {
+            record->file = program_files_open_object(record->header.tid, &object, path);
+            record->plan = planner_plan(&drain->planner, &object, path, record->file);
+        }
         *opened |= record->file >= 0;
     } else if (record->header.kind == RECORD_JIT_RUNNING && cursor_read(&body, &jit, sizeof jit)) {
         record->file = program_files_open_perf_map(jit.pid);
@@ -47,6 +52,7 @@ static bool drain_once(struct drain *drain) {
     bool last = drain->finished = drain->finishing;
     if (last || drain->queue.bytes.count < QUEUE_BYTE_LIMIT) {
         size_t first = drain->queue.records.count;
+        drain->queue.read_ns = clock_ns(CLOCK_MONOTONIC);
         uint64_t order = ring_read(drain->ring, &drain->queue);
         for (size_t i = first; i < drain->queue.records.count; i++)
             open_files(drain, &drain->queue.records.items[i]);
@@ -73,10 +79,12 @@ static void *keep_draining(void *argument) {
     }
 }
 
-struct drain *drain_start(struct ring *ring) {
+struct drain *drain_start(struct shared_ring *shared) {
     struct drain *drain = memory_zeroed(1, sizeof *drain);
-    *drain = (struct drain){
-        .ring = ring, .lock = PTHREAD_MUTEX_INITIALIZER, .drained = PTHREAD_COND_INITIALIZER};
+    *drain = (struct drain){.ring = shared->ring,
+                            .planner.shared = shared,
+                            .lock = PTHREAD_MUTEX_INITIALIZER,
+                            .drained = PTHREAD_COND_INITIALIZER};
     if (pthread_create(&drain->thread, NULL, keep_draining, drain) == 0)
         return drain;
     free(drain);

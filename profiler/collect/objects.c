@@ -107,6 +107,14 @@ static bool can_read(struct code_object *object) {
     return object->file != NULL;
 }
 
+const char *code_object_path(const struct code_object *object) {
+    return object->path;
+}
+
+struct object_file *code_object_file(struct code_object *object) {
+    return can_read(object) ? object->file : NULL;
+}
+
 static struct stack_frame name_function(struct code_object *object,
                                         const struct code_place *place) {
     struct native_function named = runtimes_name_native(place, object->path);

@@ -23,6 +23,11 @@ void objects_free(struct objects *objects);
 
 bool code_object_is_agent(const struct code_object *object);
 
+const char *code_object_path(const struct code_object *object);
+
+/* NULL, after a note, if it can't be read. */
+struct object_file *code_object_file(struct code_object *object);
+
 /* Pushes the function that holds the address, as the file counts, and those inlined there. */
 void code_object_push_frames(struct code_object *object, uint64_t address,
                              struct named_stack *stack);

@@ -73,6 +73,7 @@ static void end(struct processes *processes, struct live_process *process, enum 
                 int status, uint64_t monotonic_ns) {
     if (!process || process->has_ended)
         return;
+    processes->before_end(processes->context, process, monotonic_ns);
     process->facts.end = how;
     process->facts.status = status;
     process->facts.end_ns = processes_time(processes, monotonic_ns);

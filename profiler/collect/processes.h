@@ -18,6 +18,10 @@ struct live_thread {
     uint32_t tid;
     uint32_t unbilled_ns; /* less than a microsecond, which is the recording's unit */
     char *name;
+
+    /* For waits.c. */
+    struct open_wait *wait;
+    uint64_t heard_ns; /* 0 once it has ended */
 };
 
 struct live_process {
@@ -33,11 +37,13 @@ struct live_process {
     struct jit_code *jit; /* or NULL */
 };
 
-/* Starts zeroed, but for the first three. */
+/* Starts zeroed, but for the first five. */
 struct processes {
     struct writer *writer;
     struct keeper *keeper;
     struct origin origin;
+    void (*before_end)(void *context, struct live_process *process, uint64_t monotonic_ns);
+    void *context;
     ARRAY(struct live_process *) all;
     struct table by_number, by_pid;
     struct table executing; /* by pid: announced by exec, and not yet heard from */

@@ -13,11 +13,13 @@ struct drained_record {
     /* Found out for it by the drain, and taken by its reader. */
     int file; /* the object or the perf map, or -1 */
     struct jit_mappings jit;
+    struct plan_report *plan; /* or NULL */
 };
 
 struct drain_batch {
     ARRAY(struct drained_record) records;
     ARRAY(uint8_t) bytes;
+    uint64_t read_ns; /* no record from before this is still to come */
 };
 
 /* Appends every record that precedes the returned order. */

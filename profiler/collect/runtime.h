@@ -17,6 +17,8 @@ struct native_function {
     bool plumbing;
     uint32_t flags; /* any others for its frames */
     uint16_t mark;
+    bool is_hooked_by_runtime; /* its half in the agent counts the calls that use this name */
+    const char *hook_refusal;  /* why its code must not be patched, or NULL */
 };
 
 /* The same for a function from a perf map or a jitdump file. */

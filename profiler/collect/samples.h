@@ -3,11 +3,13 @@
 
 #include "collect/processes.h"
 #include "collect/runtime.h"
+#include "collect/scope.h"
 
-/* Starts zeroed, but for the first two. */
+/* Starts zeroed, but for the first three. */
 struct samples {
     struct processes *processes;
     struct runtime_states *runtimes;
+    const struct scope *scope;
     struct named_stack stack;
     ARRAY(const uint64_t *) raw_frames;
     uint64_t total_ns;
@@ -15,6 +17,18 @@ struct samples {
 
 void samples_add(struct samples *samples, struct live_process *process, const struct record *header,
                  struct cursor *body);
+
+/* The same in two steps. The first fills in `raw` and `samples->stack`, and returns false if the
+ * sample is not to be kept. */
+bool samples_name(struct samples *samples, const struct live_process *process,
+                  const struct record *header, struct cursor *body, struct record_sample *raw);
+void samples_write(struct samples *samples, struct live_process *process, uint32_t tid,
+                   uint64_t monotonic_ns, const struct record_sample *raw,
+                   struct named_stack *stack);
+
+/* Sets `frame` and `caller` from the frames of a RECORD_TALLY. The first is 0 if it has no name. */
+void samples_name_call(struct samples *samples, const struct live_process *process,
+                       const struct record *header, struct cursor *body, struct calls *calls);
 
 /* Time whose samples found no room in the ring. Whose they were is not known, so it goes to a
  * thread of its own in the first process. */

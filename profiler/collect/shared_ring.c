@@ -1,7 +1,10 @@
 #include "collect/shared_ring.h"
 
+#include "base/clock.h"
 #include "wire/task_clock.h"
+#include "wire/ticks_x86_64.h"
 
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/shm.h>
@@ -45,11 +48,45 @@ static void hold_life_sign(struct ring *ring) {
     pthread_mutex_lock(&ring->collector_alive);
 }
 
-struct error *shared_ring_create(struct shared_ring *shared, unsigned frequency) {
-    int segment = shmget(IPC_PRIVATE, sizeof(struct ring), IPC_CREAT | 0600);
+struct moment {
+    uint64_t ns, ticks;
+};
+
+/* The best of a few tries, as any may be interrupted. */
+static struct moment read_both_clocks(void) {
+    struct moment best = {0};
+    for (uint64_t tries = 0, least = UINT64_MAX; tries < 5; tries++) {
+        uint64_t before = ticks_now(), ns = clock_ns(CLOCK_MONOTONIC), spent = ticks_now() - before;
+        if (spent < least)
+            best = (struct moment){ns, before + (least = spent) / 2};
+    }
+    return best;
+}
+
+static uint64_t measure_ticks_per_ms(void) {
+    struct moment start = read_both_clocks();
+    usleep(2000);
+    struct moment end = read_both_clocks();
+    return (uint64_t)(1e6 * (double)(end.ticks - start.ticks) / (double)(end.ns - start.ns));
+}
+
+static void publish_wishes(struct ring *ring, struct steering *wishes) {
+    wishes->part = 1;
+    wishes->paused = wishes->starts_paused;
+    wishes->ticks_per_ms = wishes->roles ? measure_ticks_per_ms() : 0;
+    memcpy(&ring->steering, wishes,
+           offsetof(struct steering, patterns) + wishes->pattern_count * sizeof *wishes->patterns);
+}
+
+/* Only the pages that are used cost memory. */
+struct error *shared_ring_create(struct shared_ring *shared, unsigned frequency,
+                                 struct steering *wishes) {
+    size_t plan_bytes = wishes->pattern_count ? 128 << 20 : 4 << 20;
+    uint32_t tally_count = wishes->roles & HOOK_COUNTS ? TALLY_LIMIT : 0;
+    size_t size = sizeof(struct ring) + plan_bytes + tally_count * sizeof(struct tally);
+    int segment = shmget(IPC_PRIVATE, size, IPC_CREAT | SHM_NORESERVE | 0600);
     if (segment < 0)
-        return error_errno("cannot get %zu MB of System V shared memory (see ipcs -l)",
-                           sizeof(struct ring) >> 20);
+        return error_errno("cannot get %zu MB of System V shared memory (see ipcs -l)", size >> 20);
     struct ring *ring = shmat(segment, NULL, 0);
     struct error *error = ring == (void *)-1 ? error_errno("cannot attach shared memory") : NULL;
     shmctl(segment, IPC_RMID, NULL);
@@ -60,12 +97,20 @@ struct error *shared_ring_create(struct shared_ring *shared, unsigned frequency)
     ring->period_ns = period_for(frequency);
     ring->next_process = 1;
     ring->stalled_at = UINT32_MAX;
+    ring->plan_bytes = plan_bytes;
+    ring->tally_count = tally_count;
+    publish_wishes(ring, wishes);
     hold_life_sign(ring);
     *shared = (struct shared_ring){
         .ring = ring,
         .ticket = {.segment = (uint64_t)segment,
                    .cookie = ring->cookie,
                    .may_use_perf = perf_works(ring->period_ns)},
+        .wishes = wishes,
+        .plans = (uint8_t *)(ring + 1),
+        .plan_bytes = plan_bytes,
+        .tallies = (struct tally *)((uint8_t *)(ring + 1) + plan_bytes),
+        .tally_count = tally_count,
     };
     return NULL;
 }

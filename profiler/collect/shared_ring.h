@@ -10,10 +10,19 @@
 struct shared_ring {
     struct ring *ring;
     struct launch_ticket ticket;
+
+    /* Kept here, where the program can't overwrite them. */
+    struct steering *wishes;
+    uint8_t *plans;
+    size_t plan_bytes;
+    struct tally *tallies;
+    uint32_t tally_count;
 };
 
-/* The calling thread must be the one to end it, and must live until then. */
-struct error *shared_ring_create(struct shared_ring *shared, unsigned frequency);
+/* The calling thread must live until it has ended. So must the wishes, which
+ * have their patterns, roles and `starts_paused`. */
+struct error *shared_ring_create(struct shared_ring *shared, unsigned frequency,
+                                 struct steering *wishes);
 
 /* Tells every agent to stop. What they have written can still be read. */
 void shared_ring_end(struct shared_ring *shared);

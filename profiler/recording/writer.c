@@ -20,6 +20,8 @@ enum { SEAL_AT_BYTES = 1 << 20, SEAL_AT_ROWS = 1 << 16 };
 enum { TEXT_LIMIT = 1 << 17, ARGUMENTS_LIMIT = 1 << 20 };
 
 struct writer {
+    function_observer *see_function; /* or NULL */
+    void *observer;
     int descriptor;
     char *path;
     bool failed;
@@ -179,8 +181,15 @@ uint32_t writer_function(struct writer *writer, const struct function *function)
         piece.functions = &list;
         piece.n_functions = 1;
         append(writer, &piece);
+        if (writer->see_function)
+            writer->see_function(writer->observer, id, function);
     }
     return id;
+}
+
+void writer_observe_functions(struct writer *writer, function_observer *see, void *context) {
+    writer->see_function = see;
+    writer->observer = context;
 }
 
 uint32_t writer_frame(struct writer *writer, const struct frame *frame) {

@@ -15,6 +15,10 @@ uint32_t writer_object(struct writer *writer, const struct object *object);
 uint32_t writer_function(struct writer *writer, const struct function *function);
 uint32_t writer_frame(struct writer *writer, const struct frame *frame);
 
+/* Has `see` called for each function that is new from now on. */
+typedef void function_observer(void *context, uint32_t id, const struct function *function);
+void writer_observe_functions(struct writer *writer, function_observer *see, void *context);
+
 /* These keep every call's data, so call them once for each. Past its limit, either is left out. */
 enum { WRITER_SOURCE_LIMIT = 16 << 20, WRITER_CODE_LIMIT = 16 << 20 }; /* bytes, as packed */
 void writer_source(struct writer *writer, uint32_t file, const struct source *source);

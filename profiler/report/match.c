@@ -1,53 +1,14 @@
 #include "report/match.h"
 
 #include "base/memory.h"
+#include "base/spelling.h"
 #include "base/table.h"
 #include "report/text.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { LISTED_LIMIT = 12, TYPO_LENGTH_LIMIT = 127 };
-
-/* A stretch of a name. */
-struct span {
-    const char *start;
-    size_t length;
-};
-
-/* Drops the last template arguments: descend<long> and spin!(int, 500) become descend and spin. */
-static struct span without_arguments(const char *name) {
-    size_t whole = strlen(name), length = whole;
-    for (int depth = 0; length > 0;) {
-        char last = name[--length];
-        depth += (last == '>' || last == ')') - (last == '<' || last == '(');
-        if (depth <= 0)
-            break;
-    }
-    if (length == 0 || length + 1 == whole)
-        return (struct span){name, whole};
-    return (struct span){name, length - (name[length - 1] == '!')};
-}
-
-static bool ends_scope(char character) {
-    return character == ':' || character == '.' || character == '>' || character == '/';
-}
-
-static struct span without_scopes(struct span name) {
-    size_t start = name.length;
-    while (start > 0 && !ends_scope(name.start[start - 1]))
-        start--;
-    return (struct span){name.start + start, name.length - start};
-}
-
-static bool has_tail(struct span name, const char *tail) {
-    size_t length = strlen(tail);
-    if (length > name.length)
-        return false;
-    const char *start = name.start + name.length - length;
-    return memcmp(start, tail, length) == 0 && (start == name.start || ends_scope(start[-1]));
-}
+enum { LISTED_LIMIT = 12 };
 
 static bool is_whole(const char *wanted, const char *name, const char *signature) {
     CLEANUP(cleanup_free) char *as_shown = text_printable(name);
@@ -65,8 +26,7 @@ static bool is_in_signature(const char *wanted, const char *name, const char *si
 
 static bool is_short_form(const char *wanted, const char *name, const char *signature) {
     (void)signature;
-    return has_tail((struct span){name, strlen(name)}, wanted) ||
-           has_tail(without_arguments(name), wanted);
+    return spelling_is_short_form(wanted, name);
 }
 
 static bool is_part(const char *wanted, const char *name, const char *signature) {
@@ -76,44 +36,14 @@ static bool is_part(const char *wanted, const char *name, const char *signature)
 static bool (*const readings[])(const char *wanted, const char *name, const char *signature) = {
     is_whole, is_in_signature, is_short_form, is_part};
 
-/* How many letters must be added, dropped, changed or swapped; SIZE_MAX if too many for a typo. */
-static size_t typo_distance(const char *typo, struct span word) {
-    size_t length = strlen(typo), allowed = length < 6 ? 1 : length < 12 ? 2 : 3;
-    if (length > TYPO_LENGTH_LIMIT || length > word.length + allowed ||
-        word.length > length + allowed)
-        return SIZE_MAX;
-    size_t rows[3][TYPO_LENGTH_LIMIT + 1];
-    for (size_t i = 0; i <= word.length; i++) {
-        size_t *row = rows[i % 3], *above = rows[(i + 2) % 3], *two_above = rows[(i + 1) % 3];
-        for (size_t j = 0; j <= length; j++) {
-            if (i == 0 || j == 0) {
-                row[j] = i + j;
-                continue;
-            }
-            const char *ours = &word.start[i - 1], *theirs = &typo[j - 1];
-            size_t best = above[j - 1] + (tolower((uint8_t)*ours) != tolower((uint8_t)*theirs));
-            best = above[j] + 1 < best ? above[j] + 1 : best;
-            best = row[j - 1] + 1 < best ? row[j - 1] + 1 : best;
-            bool swapped = i > 1 && j > 1 && ours[0] == theirs[-1] && ours[-1] == theirs[0];
-            row[j] = swapped && two_above[j - 2] + 1 < best ? two_above[j - 2] + 1 : best;
-        }
-    }
-    size_t distance = rows[word.length % 3][length];
-    return distance <= allowed ? distance : SIZE_MAX;
-}
-
 const char *match_nearest(const char *typo, const char *const *words, size_t count) {
     const char *nearest = NULL;
     size_t least = SIZE_MAX;
     for (size_t i = 0; i < count; i++) {
-        struct span stem = without_arguments(words[i]);
-        struct span forms[] = {{words[i], strlen(words[i])}, stem, without_scopes(stem)};
-        for (size_t form = 0; form < LENGTH(forms); form++) {
-            size_t distance = typo_distance(typo, forms[form]);
-            if (distance < least) {
-                least = distance;
-                nearest = words[i];
-            }
+        size_t distance = spelling_distance(typo, words[i]);
+        if (distance < least) {
+            least = distance;
+            nearest = words[i];
         }
     }
     return nearest;

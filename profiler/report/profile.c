@@ -108,13 +108,30 @@ static void add_samples(struct profile *profile, const uint8_t *holds) {
     }
 }
 
+static struct table names_called(const struct recording *recording) {
+    struct table names = {0};
+    for (size_t i = 0; i < recording->calls.rows.count; i++) {
+        const struct call_row *row = &recording->calls.rows.items[i];
+        const char *name =
+            recording->functions.items[recording->frames.items[row->frame].function].name;
+        if (row->sum.count)
+            table_insert(&names, name, strlen(name));
+    }
+    return names;
+}
+
 /* Calls have no times and no stacks. Only a function's own are sure to lie within a focus on it. */
 static void find_counted(struct profile *profile, const bool *focus) {
     const struct recording *recording = profile->recording;
     const struct filter *filter = &profile->filter;
     profile->counted = memory_zeroed(recording->functions.count, sizeof *profile->counted);
+    CLEANUP(table_free) struct table called = names_called(recording);
     for (size_t i = 0; i < recording->calls.rows.count; i++) {
         uint32_t function = recording->frames.items[recording->calls.rows.items[i].frame].function;
+        const char *name = recording->functions.items[function].name;
+        /* An uncalled namesake, such as the loader's own strlen, would only confuse. */
+        if (!recording->calls.rows.items[i].sum.count && table_find(&called, name, strlen(name)))
+            continue;
         bool is_exact = !filter->from_ns && !filter->to_ns && (!focus || focus[function]);
         if (keeps_layer(filter, recording->functions.items[function].layer))
             *(is_exact ? &profile->counted[function] : &profile->counts_withheld) = true;

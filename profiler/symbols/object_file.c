@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "symbols/debug_info.h"
 #include "symbols/instruction.h"
+#include "symbols/unwind_entries.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -67,6 +68,11 @@ static struct debug_info *debug_info(struct object_file *file) {
 size_t object_file_lookup(struct object_file *file, uint64_t address, struct code_place *places,
                           size_t limit) {
     places[0] = (struct code_place){.symbol = object_file_piece(file, address).symbol};
+    /* A resolver's address stands for the function that it chooses, whatever DWARF calls it. */
+    struct symbol_alias aliases[8];
+    for (size_t i = object_file_aliases(file, address, aliases, LENGTH(aliases)); i--;)
+        if (aliases[i].is_resolver)
+            return 1;
     return debug_info(file) ? debug_info_lookup(file->debug_info, address, places, limit) : 1;
 }
 
@@ -80,6 +86,39 @@ struct cursor object_file_code(const struct object_file *file, const struct code
         return (struct cursor){0};
     code.left = piece->end - piece->start;
     return code;
+}
+
+struct cursor object_file_bytes(const struct object_file *file, uint64_t address) {
+    return image_bytes(&file->image, address);
+}
+
+struct cursor object_file_section(const struct object_file *file, const char *name) {
+    uint64_t address = image_section_header(file->image.elf, name).sh_addr;
+    return address ? image_bytes(&file->image, address) : (struct cursor){0};
+}
+
+struct cursor object_file_code_section(const struct object_file *file, size_t number,
+                                       uint64_t *address) {
+    for (size_t i = 0; i < file->image.code.all.count; i++) {
+        *address = file->image.code.all.items[i].start;
+        struct cursor bytes = image_bytes(&file->image, *address);
+        if (bytes.left && *address < file->image.code.all.items[i].end && !number--)
+            return bytes;
+    }
+    return (struct cursor){0};
+}
+
+bool object_file_is_code(const struct object_file *file, uint64_t address) {
+    return spans_find(&file->image.code, address);
+}
+
+size_t object_file_aliases(struct object_file *file, uint64_t address, struct symbol_alias *aliases,
+                           size_t limit) {
+    return symbol_table_aliases(symbols(file), address, aliases, limit);
+}
+
+struct return_place object_file_return_place(struct object_file *file, uint64_t address) {
+    return unwind_entries_return_place(&file->image, address);
 }
 
 const char *object_file_pointee(struct object_file *file, uint64_t address) {

@@ -54,6 +54,35 @@ struct code_piece object_file_piece(struct object_file *file, uint64_t address);
 /* The machine code of a piece; none if the file lacks it, or is for another processor. */
 struct cursor object_file_code(const struct object_file *file, const struct code_piece *piece);
 
+/* What is loaded from an address to the end of its section; none if the file has none. */
+struct cursor object_file_bytes(const struct object_file *file, uint64_t address);
+
+/* The same for a section, by its name; and for each one of code, numbered from 0. */
+struct cursor object_file_section(const struct object_file *file, const char *name);
+struct cursor object_file_code_section(const struct object_file *file, size_t number,
+                                       uint64_t *address);
+bool object_file_is_code(const struct object_file *file, uint64_t address);
+
+struct symbol_alias {
+    const char *symbol; /* perhaps with a version */
+    bool is_local;
+    bool is_resolver; /* the code is not the function's, but chooses that when it is loaded */
+};
+
+/* Fills in the symbols that are at exactly this address, and returns how many. */
+size_t object_file_aliases(struct object_file *file, uint64_t address, struct symbol_alias *aliases,
+                           size_t limit);
+
+/* Where the unwind tables put the return address, from some address up to `end`. */
+struct return_place {
+    uint64_t end;
+    bool has_table;
+    int base; /* a DWARF register, or -1 if it is nowhere or nothing so simple */
+    int64_t offset;
+};
+
+struct return_place object_file_return_place(struct object_file *file, uint64_t address);
+
 /* The symbol that the loader makes the pointer at an address lead to, or NULL. */
 const char *object_file_pointee(struct object_file *file, uint64_t address);
 

@@ -12,7 +12,7 @@
 
 struct symbol {
     const char *name;
-    uint8_t binding;
+    uint8_t binding, type;
 };
 
 struct symbol_table {
@@ -45,7 +45,7 @@ static void add_symbol(struct symbol_table *table, const char *name, const GElf_
         return;
     spans_add(symbol->st_size ? &table->functions : &table->labels, address,
               address + symbol->st_size, (uint32_t)table->symbols.count);
-    array_push(&table->symbols, (struct symbol){name, GELF_ST_BIND(symbol->st_info)});
+    array_push(&table->symbols, (struct symbol){name, GELF_ST_BIND(symbol->st_info), type});
 }
 
 struct symbol_table *symbol_table_read(struct image *image) {
@@ -108,6 +108,22 @@ static const char *name_at(struct symbol_table *table, const struct spans *spans
     if (version && version > best->name)
         best->name = image_keep(table->image, memory_copy(best->name, version - best->name));
     return best->name;
+}
+
+size_t symbol_table_aliases(const struct symbol_table *table, uint64_t address,
+                            struct symbol_alias *aliases, size_t limit) {
+    const struct spans *const kinds[] = {&table->functions, &table->labels};
+    size_t count = 0;
+    for (size_t kind = 0; kind < LENGTH(kinds); kind++) {
+        const struct span *spans = kinds[kind]->all.items;
+        for (size_t i = spans_rank(kinds[kind], address);
+             i-- && spans[i].start == address && count < limit;) {
+            const struct symbol *symbol = &table->symbols.items[spans[i].value];
+            aliases[count++] = (struct symbol_alias){symbol->name, symbol->binding == STB_LOCAL,
+                                                     symbol->type == STT_GNU_IFUNC};
+        }
+    }
+    return count;
 }
 
 static void read_the_rest(struct symbol_table *table) {

@@ -5,20 +5,27 @@
 #include <stdint.h>
 
 enum record_kind {
-    RECORD_STARTED = 1, /* record_started, the program's path, then its arguments */
-    RECORD_FORKING,     /* record_fork, without the pid */
-    RECORD_FORKED,      /* record_fork, from both sides, as either may be the last to run */
-    RECORD_EXEC,        /* record_exec, the program's path, then its arguments */
-    RECORD_EXEC_FAILED, /* record_exec */
-    RECORD_ENDED,       /* record_ended */
-    RECORD_THREAD,      /* a new thread has this tid */
-    RECORD_THREAD_NAME, /* an encoding's name for iconv, then the name's bytes */
-    RECORD_LOADED,      /* record_object, then the path */
-    RECORD_UNLOADED,    /* record_object */
-    RECORD_JIT_RUNNING, /* record_jit_running: time to look for the files that name JIT code */
-    RECORD_SAMPLE,      /* record_sample, then its frames, innermost first */
-    RECORD_NOTE,        /* a sentence for the user; with a tag, on why that runtime has no names */
-    RECORD_RUNTIME,     /* for the runtime with the header's tag, in that runtime's own format */
+    RECORD_STARTED = 1,  /* record_started, the program's path, then its arguments */
+    RECORD_FORKING,      /* record_fork, without the pid */
+    RECORD_FORKED,       /* record_fork, from both sides, as either may be the last to run */
+    RECORD_EXEC,         /* record_exec, the program's path, then its arguments */
+    RECORD_EXEC_FAILED,  /* record_exec */
+    RECORD_ENDED,        /* record_ended */
+    RECORD_THREAD,       /* a new thread has this tid */
+    RECORD_THREAD_ENDED, /* only with --wall */
+    RECORD_THREAD_NAME,  /* an encoding's name for iconv, then the name's bytes */
+    RECORD_LOADED,       /* record_object, then the path */
+    RECORD_UNLOADED,     /* record_object */
+    RECORD_JIT_RUNNING,  /* record_jit_running: time to look for the files that name JIT code */
+    RECORD_SAMPLE,       /* record_sample, then its frames, innermost first */
+    RECORD_WAITING, /* as a sample without weight: the thread may block here until it next speaks */
+    RECORD_WOKE,    /* record_woke */
+    RECORD_TALLY,   /* record_tally, in tally.h */
+    RECORD_SWITCH,  /* record_switch */
+    RECORD_PART,    /* record_part, then its cause */
+    RECORD_NAME,    /* of a function that no pattern fits, and that one might have meant */
+    RECORD_NOTE,    /* a sentence for the user; with a tag, on why that runtime has no names */
+    RECORD_RUNTIME, /* for the runtime with the header's tag, in that runtime's own format */
 };
 
 struct record {
@@ -67,7 +74,7 @@ struct record_jit_running {
 };
 
 /* What the time went to, beyond the innermost frame. */
-enum sample_leaf { LEAF_NONE, LEAF_KERNEL, LEAF_LOADING };
+enum sample_leaf { LEAF_NONE, LEAF_KERNEL, LEAF_LOADING, LEAF_WAITING, LEAF_PREEMPTED };
 
 /* How the walk of a stack ended. */
 enum walk_end {
@@ -79,6 +86,7 @@ enum walk_end {
     WALK_UNKNOWN_CODE,
     WALK_RUNTIME_FRAME,
     WALK_SIGNAL_BLOCKED, /* not a walk: time that passed while no sample could be taken */
+    WALK_WAIT_UNSEEN,    /* nor this: a wait that no hook saw */
     WALK_END_COUNT,
 };
 
@@ -86,7 +94,20 @@ struct record_sample {
     uint64_t weight_ns;
     uint64_t perf_map_size; /* at this moment, if the stack has JIT code */
     uint32_t end;           /* enum walk_end */
-    uint32_t leaf;          /* enum sample_leaf */
+    uint16_t leaf;          /* enum sample_leaf */
+    uint16_t in_region;     /* the hooks know the thread to be inside the function of --in */
+};
+
+struct record_woke {
+    uint64_t waited_ns;
+};
+
+struct record_switch {
+    uint32_t on;
+};
+
+struct record_part {
+    uint32_t number, discards_previous;
 };
 
 /* A frame is one word, an address inside the running or calling instruction. If the word's top byte

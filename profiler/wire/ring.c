@@ -3,14 +3,9 @@
 #include "wire/system_x86_64.h"
 
 #include <errno.h>
-#include <linux/futex.h>
 #include <string.h>
 
 enum { ROOM_KEPT_FROM_SAMPLES = RING_LANE_BYTES / 8 };
-
-bool ring_has_collector(const struct ring *ring) {
-    return __atomic_load_n(&ring->collector_alive.__data.__lock, __ATOMIC_RELAXED) & FUTEX_TID_MASK;
-}
 
 static uint64_t put(uint8_t *lane, uint64_t position, const void *bytes, size_t size) {
     size_t offset = position % RING_LANE_BYTES, before_end = RING_LANE_BYTES - offset;
@@ -72,16 +67,27 @@ bool ring_write(struct ring *ring, struct record *header, const struct iovec *pa
 bool ring_wait_drained(struct ring *ring) {
     const uint64_t order = ring->next_order;
     const struct timespec step = {.tv_nsec = 50000000};
-    for (int steps_left = 10;; steps_left--) {
+    enum { IDLE_STEP_COST = 240, PATIENCE = 10 * IDLE_STEP_COST };
+    for (int patience = PATIENCE;; patience -= ring->planning ? 1 : IDLE_STEP_COST) {
         uint32_t drains = ring->drains;
         if (ring->drained_order >= order)
             return true;
-        if (!steps_left)
+        if (patience <= 0)
             ring->stalled_at = drains;
-        if (!steps_left || ring->stalled_at == drains || !ring_has_collector(ring))
+        if (patience <= 0 || ring->stalled_at == drains || !ring_has_collector(ring))
             return false;
         ring->doorbell++;
         system_call(SYS_futex, &ring->doorbell, FUTEX_WAKE, 1);
         system_call(SYS_futex, &ring->drains, FUTEX_WAIT, drains, &step);
     }
+}
+
+struct known_object *ring_find_object(struct ring *ring, uint64_t identity) {
+    enum { PROBES = 64 };
+    for (uint64_t i = 0; i < PROBES; i++) {
+        struct known_object *known = &ring->known_objects[(identity + i) % RING_KNOWN_OBJECTS];
+        if (known->identity == identity || !known->identity)
+            return known;
+    }
+    return NULL;
 }

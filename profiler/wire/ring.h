@@ -7,9 +7,13 @@
  * The writer's functions are safe in a signal handler. The reader is collect/drain.c. */
 #pragma once
 
+#include "wire/plan.h"
 #include "wire/records.h"
+#include "wire/steering.h"
+#include "wire/tally.h"
 
 #include <limits.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -19,7 +23,7 @@ enum {
     RING_LANES = 32,
     RING_LANE_BYTES = 512 * 1024,
     RING_RECORD_LIMIT = 320 * 1024,
-    RING_KNOWN_OBJECTS = 2048,
+    RING_KNOWN_OBJECTS = 16384,
 };
 
 struct ring_lane {
@@ -27,38 +31,55 @@ struct ring_lane {
     _Atomic uint64_t head, tail;          /* bytes ever written and read */
 };
 
+/* An object that the collector has open. */
+struct known_object {
+    _Atomic uint64_t identity;
+    uint64_t plan; /* an offset among the plans, or 0 */
+};
+
+/* In its segment, the ring is followed by the plans and then the tallies. */
 struct ring {
     /* Fixed before the command starts. */
     uint64_t cookie; /* tells this ring from another segment that was given its id */
     uint64_t period_ns;
+    uint64_t plan_bytes, tally_count;
 
     /* The collector holds this robust mutex, so the kernel marks it if the collector dies. */
     pthread_mutex_t collector_alive;
 
-    _Atomic uint64_t next_order;
+    _Alignas(64) _Atomic uint64_t next_order;
     _Atomic uint32_t next_process;
     _Atomic uint64_t lost_samples, lost_ns;
     _Atomic uint64_t lost_records; /* other than samples */
+    _Atomic uint64_t lost_calls;
+    _Atomic uint32_t next_tally; /* no earlier one is free */
 
     _Atomic uint32_t doorbell;      /* a futex: ask for a drain now */
     _Atomic uint32_t drains;        /* a futex: counts finished drains */
     _Atomic uint32_t stalled_at;    /* a value of `drains` that somebody waited on in vain */
     _Atomic uint64_t drained_order; /* every record before this one has been seen */
+    _Atomic bool planning;          /* the drain is slow, but for a reason */
 
+    struct steering steering;
     struct ring_lane lanes[RING_LANES];
-    _Atomic uint64_t known_objects[RING_KNOWN_OBJECTS]; /* identities that the collector has open */
+    struct known_object known_objects[RING_KNOWN_OBJECTS];
     _Alignas(4096) uint8_t bytes[RING_LANES][RING_LANE_BYTES];
 };
 
-bool ring_has_collector(const struct ring *ring);
+static inline bool ring_has_collector(const struct ring *ring) {
+    return __atomic_load_n(&ring->collector_alive.__data.__lock, __ATOMIC_RELAXED) & FUTEX_TID_MASK;
+}
 
 /* Writes `header` and then `parts`, and fills in the header's size and order. Returns false if
  * there is no room. Samples leave some room for other records, on which their meaning depends. */
 bool ring_write(struct ring *ring, struct record *header, const struct iovec *parts, int count);
 
-/* Waits until the collector has seen every record written so far. Gives up after half a second, and
- * then nobody waits again until the collector has shown life. */
+/* Waits until the collector has seen every record written so far. Gives up after half a second, or
+ * two minutes of planning, and then nobody waits again until the collector has shown life. */
 bool ring_wait_drained(struct ring *ring);
+
+/* The object's entry, or else a free one for it, or else NULL. */
+struct known_object *ring_find_object(struct ring *ring, uint64_t identity);
 
 static inline uint64_t ring_padded(uint64_t size) {
     return (size + 7) & ~UINT64_C(7);

@@ -23,8 +23,10 @@ static void name_native(const struct code_place *place, const char *object_path,
                         struct native_function *function) {
     static const char prefix[] = "Builtins_";
     (void)place, (void)object_path;
-    if (strncmp(function->name.name, prefix, strlen(prefix)) == 0)
-        function->plumbing = is_dispatch(function->name.name + strlen(prefix));
+    if (strncmp(function->name.name, prefix, strlen(prefix)) != 0)
+        return;
+    function->plumbing = is_dispatch(function->name.name + strlen(prefix));
+    function->hook_refusal = "V8 copies its built-ins to other addresses";
 }
 
 /* Cuts a last `:123` off the text, and returns the number, or 0. */

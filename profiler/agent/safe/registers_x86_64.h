@@ -1,6 +1,7 @@
 /* The general registers, numbered as instructions encode them. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <ucontext.h>
 
@@ -30,4 +31,9 @@ static inline void registers_from_context(struct registers *registers, const mco
         registers->value[i] = (uintptr_t)context->gregs[place[i]];
     registers->pc = (uintptr_t)context->gregs[REG_RIP];
     registers->known = ALL_REGISTERS;
+}
+
+/* `syscall` leaves the address of the next instruction in rcx. */
+static inline bool registers_follow_system_call(const struct registers *registers) {
+    return registers->value[RCX] == registers->pc;
 }

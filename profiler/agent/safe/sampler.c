@@ -2,6 +2,8 @@
 
 #include "agent/runtime.h"
 #include "agent/safe/calls_x86_64.h"
+#include "agent/safe/hooks/hook.h"
+#include "agent/safe/hooks/region.h"
 #include "agent/safe/jit_watch.h"
 #include "agent/safe/restart.h"
 #include "agent/safe/signal_view.h"
@@ -14,19 +16,22 @@
  * high the rate. The time of the samples that this leaves out goes to the next one. */
 enum { PROGRAM_TIME_PER_SAMPLE_TIME = 3 };
 
-THREAD_LOCAL struct thread *current_thread;
+bool sampler_send(enum record_kind kind, const struct record_sample *sample,
+                  const struct walk *walk) {
+    size_t frame_bytes = walk ? (size_t)(walk->next - walk->frames) * sizeof *walk->frames : 0;
+    return !(walk && walk->incomplete) &&
+           session_send(kind, sample, sizeof *sample, walk ? walk->frames : NULL, frame_bytes);
+}
 
 static void send_sample(const struct record_sample *sample, const struct walk *walk) {
-    size_t frame_bytes = walk ? (size_t)(walk->next - walk->frames) * sizeof *walk->frames : 0;
-    if ((walk && walk->incomplete) || !session_send(RECORD_SAMPLE, sample, sizeof *sample,
-                                                    walk ? walk->frames : NULL, frame_bytes)) {
+    if (!sampler_send(RECORD_SAMPLE, sample, walk)) {
         session.ring->lost_samples++;
         session.ring->lost_ns += sample->weight_ns;
     }
 }
 
 static void send_unseen_time(uint64_t weight_ns) {
-    if (weight_ns)
+    if (weight_ns && hook_is_recording())
         send_sample(&(struct record_sample){.weight_ns = weight_ns, .end = WALK_SIGNAL_BLOCKED},
                     NULL);
 }
@@ -48,33 +53,28 @@ static void notice_names(struct thread *thread, struct peek *peek) {
             (*runtime)->name_thread(peek);
 }
 
-static void begin_walk(struct walk *walk, struct thread *thread, const ucontext_t *context) {
-    *walk = (struct walk){.frames = thread->frames, .next = thread->frames};
-    registers_from_context(&walk->at.registers, &context->uc_mcontext);
-    walk->at.interrupted = true;
-    /* Anywhere but on the thread's own stack, as on a fiber's, each page is probed. There, only a
-     * new low is: the stack pointer may have just entered a guard page. */
-    uintptr_t page = walk->at.registers.value[RSP] & -PAGE_BYTES;
-    if (thread->stack_top - page >= thread->stack_size)
-        return;
-    if (page < thread->stack_reached && peek_probe(&walk->peek, page, 1))
-        thread->stack_reached = page;
-    walk->peek.known_low = page > thread->stack_reached ? page : thread->stack_reached;
-    walk->peek.known_high = thread->stack_top;
+struct record_sample sampler_walk(struct walk *walk) {
+    uintptr_t stack_pointer = walk->at.registers.value[RSP];
+    struct record_sample sample = {.end = walk_stack(walk)};
+    if (walk->met_jit_code)
+        sample.perf_map_size = jit_watch();
+    if (session.roles & HOOK_BOUNDS)
+        sample.in_region = region_holds_walk(walk, sample.end, stack_pointer);
+    return sample;
 }
 
-static void take_sample(struct thread *thread, struct clock_reading reading, void *context) {
-    uint64_t now = session_now_ns();
+static void take_sample(struct thread *thread, struct clock_reading reading, ucontext_t *context) {
+    struct position at = {.interrupted = true};
+    registers_from_context(&at.registers, &context->uc_mcontext);
+    struct walk walk;
+    thread_begin_walk(thread, &walk, thread->frames, &at);
+    uint64_t now = walk.time_ns;
     if (now < thread->quiet_until_ns && !reading.kernel_ns) {
         thread->deferred_ns += reading.user_ns;
         return;
     }
-    struct walk walk;
-    begin_walk(&walk, thread, context);
-    walk.time_ns = now;
-    struct record_sample sample = {.end = walk_stack(&walk)};
-    if (walk.met_jit_code)
-        sample.perf_map_size = jit_watch();
+    struct record_sample sample = sampler_walk(&walk);
+    waits_on_signal(&sample, &walk, registers_follow_system_call(&at.registers));
 
     uint64_t count = thread->sample_count++;
     if ((count & (count - 1)) == 0 || count % 64 == 0)
@@ -103,14 +103,19 @@ static void on_clock(siginfo_t *info, void *context) {
         clocks_stop(&thread->clocks);
         return;
     }
+    bool was_muted = hook_is_muted;
+    hook_is_muted = true;
     int saved_errno = errno;
     struct clock_reading reading = clocks_read(&thread->clocks, info);
     send_unseen_time(reading.unseen_ns);
-    if (reading.user_ns || reading.kernel_ns)
+    if (!hook_is_recording())
+        waits_on_signal(NULL, NULL, false);
+    else if (reading.user_ns || reading.kernel_ns)
         take_sample(thread, reading, context);
     if (info->si_code == SI_TIMER)
         restart_set_right(context);
     errno = saved_errno;
+    hook_is_muted = was_muted;
 }
 
 /* This may be on the program's own signal stack, however small, so it moves off it at once. */

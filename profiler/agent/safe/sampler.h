@@ -8,3 +8,10 @@ void sampler_on_signal(int number, siginfo_t *info, void *context);
 /* Reports what the calling thread still has to say, and stops its clocks. Signals must be
  * blocked. */
 void sampler_stop(struct thread *thread);
+
+/* Finishes a walk, and returns its sample, as yet without a weight. */
+struct record_sample sampler_walk(struct walk *walk);
+
+/* Sends a record that has a sample's form. `walk` may be NULL. */
+bool sampler_send(enum record_kind kind, const struct record_sample *sample,
+                  const struct walk *walk);

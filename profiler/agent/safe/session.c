@@ -3,13 +3,10 @@
 #include "wire/system_x86_64.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 struct session session;
 THREAD_LOCAL int session_tid;
-
-bool session_is_live(void) {
-    return session.ring && !session.sandboxed && ring_has_collector(session.ring);
-}
 
 bool session_is_own_process(void) {
     return system_call(SYS_getpid) == session.pid;
@@ -28,27 +25,55 @@ uint64_t session_now_ns(void) {
     return session_clock_ns(CLOCK_MONOTONIC);
 }
 
-bool session_send_parts(enum record_kind kind, uint8_t tag, const struct iovec *parts, int count) {
+struct helmsman session_helmsman(void) {
+    return (struct helmsman){session.ring,
+                             (uint32_t)(session_tid ? session_tid : system_call(SYS_gettid)),
+                             session_now_ns()};
+}
+
+static bool send(enum record_kind kind, uint8_t tag, const struct iovec *parts, int count,
+                 bool waits) {
     if (!session_is_live())
         return false;
-    struct record header = {
-        .kind = kind,
-        .tag = tag,
-        .process = session.process,
-        .tid = (uint32_t)(session_tid ? session_tid : system_call(SYS_gettid)),
-        .time_ns = session_now_ns(),
-    };
-    if (ring_write(session.ring, &header, parts, count))
+    struct helmsman self = session_helmsman();
+    struct record header = {.kind = kind,
+                            .tag = tag,
+                            .process = session.process,
+                            .tid = self.tid,
+                            .time_ns = self.time_ns};
+    if (ring_write(session.ring, &header, parts, count) ||
+        (waits && ring_wait_drained(session.ring) &&
+         ring_write(session.ring, &header, parts, count)))
         return true;
     if (kind != RECORD_SAMPLE)
         session.ring->lost_records++;
     return false;
 }
 
+bool session_send_parts(enum record_kind kind, uint8_t tag, const struct iovec *parts, int count) {
+    return send(kind, tag, parts, count, false);
+}
+
 bool session_send(enum record_kind kind, const void *body, size_t body_size, const void *tail,
                   size_t tail_size) {
     const struct iovec parts[] = {{(void *)body, body_size}, {(void *)tail, tail_size}};
-    return session_send_parts(kind, 0, parts, tail_size ? 2 : body_size ? 1 : 0);
+    return send(kind, 0, parts, tail_size ? 2 : body_size ? 1 : 0, false);
+}
+
+bool session_send_surely(enum record_kind kind, const void *body, size_t body_size,
+                         const void *tail, size_t tail_size) {
+    const struct iovec parts[] = {{(void *)body, body_size}, {(void *)tail, tail_size}};
+    return send(kind, 0, parts, tail_size ? 2 : 1, true);
+}
+
+void *session_map_unshared(size_t size) {
+    long address = system_call(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (address < 0)
+        return NULL;
+    system_call(SYS_madvise, address, size, MADV_WIPEONFORK);
+    system_call(SYS_madvise, address, size, MADV_NOHUGEPAGE);
+    return (void *)address;
 }
 
 void session_note(const char *sentence) {

@@ -21,6 +21,14 @@ struct session {
     bool has_had_threads;   /* since its fork or exec */
     _Atomic bool sandboxed; /* a system call of the agent's could now kill the program */
     int (*clock_gettime)(clockid_t, struct timespec *); /* the vDSO's, or NULL */
+    _Atomic uint32_t unloads;
+
+    /* Copied from the ring, where the program could overwrite them. */
+    unsigned roles;
+    const uint8_t *plans;
+    size_t plan_bytes;
+    struct tally *tallies;
+    uint32_t tally_count;
 };
 
 extern struct session session;
@@ -29,7 +37,9 @@ extern struct session session;
 extern THREAD_LOCAL int session_tid;
 
 /* Whether there is any point in, and no harm from, recording. */
-bool session_is_live(void);
+static inline bool session_is_live(void) {
+    return session.ring && !session.sandboxed && ring_has_collector(session.ring);
+}
 
 /* False in a child that shares or has copied our memory unannounced: vfork, posix_spawn, clone. */
 bool session_is_own_process(void);
@@ -41,6 +51,16 @@ uint64_t session_clock_ns(clockid_t clock);
 bool session_send(enum record_kind kind, const void *body, size_t body_size, const void *tail,
                   size_t tail_size);
 bool session_send_parts(enum record_kind kind, uint8_t tag, const struct iovec *parts, int count);
+
+/* The same, but it waits for room if it has to. */
+bool session_send_surely(enum record_kind kind, const void *body, size_t body_size,
+                         const void *tail, size_t tail_size);
+
+struct helmsman session_helmsman(void);
+
+/* Zeroed memory that costs nothing until it is used, and that a child of fork finds zeroed again.
+ */
+void *session_map_unshared(size_t size);
 
 /* Tells the user what strata can't do here. The sentence goes on from the process's name. */
 void session_note(const char *sentence);

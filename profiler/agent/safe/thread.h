@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/safe/clocks.h"
+#include "agent/safe/hooks/waits.h"
 #include "agent/safe/session.h"
 #include "agent/safe/walk.h"
 
@@ -37,6 +38,8 @@ struct thread {
     uintptr_t stack_top, stack_reached; /* all between is mapped */
     stack_t shown_stack; /* what the program is told while `signal_stack` is the real one */
     struct clocks clocks;
+    struct waits waits;
+    int exit_rounds;
     uint64_t deferred_ns;      /* time that the next sample will stand for as well */
     uint64_t quiet_until_ns;   /* no sample before this, after costly ones */
     uint64_t previous_cost_ns; /* of the last sample */
@@ -48,3 +51,7 @@ struct thread {
 
 /* NULL in a thread that is not sampled. */
 extern THREAD_LOCAL struct thread *current_thread;
+
+/* Readies a walk of the calling thread's stack. */
+void thread_begin_walk(struct thread *thread, struct walk *walk, uint64_t *frames,
+                       const struct position *at);

@@ -17,14 +17,20 @@ struct walk {
     struct peek peek;
     uint64_t *frames, *next; /* with room for WALK_WORD_LIMIT words */
     uint64_t time_ns;
-    bool met_jit_code;
+    bool met_jit_code, met_region;
     bool incomplete; /* a record that the frames depend on could not be sent */
 };
 
-enum { WALK_WORD_LIMIT = 2 * SAMPLE_FRAME_LIMIT };
+enum { WALK_WORD_LIMIT = 2 * SAMPLE_FRAME_LIMIT + 2 };
 
 /* Adds frames from `at` on, and says how it ended. */
 enum walk_end walk_stack(struct walk *walk);
+
+/* Moves one frame on. */
+enum walk_end walk_step(struct walk *walk);
+
+/* Whether a call, a signal or makecontext could have left this on a stack. */
+bool walk_is_return_address(struct peek *peek, uintptr_t pc);
 
 /* The roots that unwind tables may fail to mark. Set before any sample. */
 extern struct walk_roots {

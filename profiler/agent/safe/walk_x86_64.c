@@ -2,6 +2,7 @@
 
 #include "agent/runtime.h"
 #include "agent/safe/code_scan.h"
+#include "agent/safe/hooks/islands.h"
 #include "agent/safe/instruction_x86_64.h"
 #include "agent/safe/tables.h"
 #include "agent/safe/thread.h"
@@ -59,18 +60,19 @@ static bool follow_signal_frame(struct walk *walk) {
     return true;
 }
 
-/* Whether a step that no table vouches for has arrived at a true caller. */
-static bool is_return_address(struct walk *walk, uintptr_t pc) {
-    if (instruction_follows_call(&walk->peek, pc) || (pc && pc == walk_roots.context_return))
+bool walk_is_return_address(struct peek *peek, uintptr_t pc) {
+    if (instruction_follows_call(peek, pc) || (pc && pc == walk_roots.context_return) ||
+        islands_return_to(pc))
         return true;
     const uint64_t sigreturn = 0x0f0000000fc0c748; /* mov rax, 15; syscall */
-    return peek_word(&walk->peek, pc) == sigreturn;
+    return peek_word(peek, pc) == sigreturn;
 }
 
+/* A step that no table vouches for counts only if it arrives at a true caller. */
 static bool try_rule(struct walk *walk, struct rule rule) {
     struct position caller = walk->at;
     if (!position_follow_rule(&caller, &walk->peek, rule) ||
-        !is_return_address(walk, caller.registers.pc))
+        !walk_is_return_address(&walk->peek, caller.registers.pc))
         return false;
     walk->at = caller;
     return true;
@@ -79,7 +81,7 @@ static bool try_rule(struct walk *walk, struct rule rule) {
 static bool try_frame_pointer(struct walk *walk) {
     struct position caller = walk->at;
     if (!position_follow_frame_pointer(&caller, &walk->peek) ||
-        !is_return_address(walk, caller.registers.pc))
+        !walk_is_return_address(&walk->peek, caller.registers.pc))
         return false;
     walk->at = caller;
     return true;
@@ -137,6 +139,8 @@ static enum walk_end step_uncached(struct walk *walk, uintptr_t address) {
         *walk->next++ = pc;
         return WALK_ROOT;
     }
+    if (islands_step(walk))
+        return WALK_GOES_ON;
     enum walk_end end;
     for (const struct agent_runtime *const *runtime = agent_runtimes; *runtime; runtime++)
         if ((*runtime)->step && (*runtime)->step(walk, &end))
@@ -168,21 +172,31 @@ static bool leave_fiber(struct walk *walk, enum walk_end end, struct position *s
     return false;
 }
 
+__attribute__((always_inline)) static inline enum walk_end step(struct walk *walk) {
+    uintptr_t address = position_address(&walk->at);
+    struct rule rule = rule_cache_find(address);
+    if (__builtin_expect(rule.kind == RULE_PLAIN, 1)) {
+        *walk->next++ = address;
+        return follow_rule(&walk->at, &walk->peek, rule) ? WALK_GOES_ON : WALK_BAD_STACK;
+    }
+    return rule.kind == RULE_ABSENT ? step_uncached(walk, address)
+                                    : step_object_code(walk, address, rule);
+}
+
+enum walk_end walk_step(struct walk *walk) {
+    return step(walk);
+}
+
+/* A step through a hook adds no frame. */
 enum walk_end walk_stack(struct walk *walk) {
     struct position start = walk->at;
-    for (int depth = 0; depth < SAMPLE_FRAME_LIMIT; depth++) {
-        uintptr_t address = position_address(&walk->at);
-        struct rule rule = rule_cache_find(address);
-        if (__builtin_expect(rule.kind == RULE_PLAIN, 1)) {
-            *walk->next++ = address;
-            if (!follow_rule(&walk->at, &walk->peek, rule))
-                return WALK_BAD_STACK;
-            continue;
-        }
-        enum walk_end end = rule.kind == RULE_ABSENT ? step_uncached(walk, address)
-                                                     : step_object_code(walk, address, rule);
+    for (int depth = 0, steps = 0; depth < SAMPLE_FRAME_LIMIT && steps < 3 * SAMPLE_FRAME_LIMIT;
+         steps++) {
+        const uint64_t *before = walk->next;
+        enum walk_end end = step(walk);
         if (end != WALK_GOES_ON && !leave_fiber(walk, end, &start))
             return end;
+        depth += walk->next != before;
     }
     return WALK_TRUNCATED;
 }

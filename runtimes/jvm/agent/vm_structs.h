@@ -2,7 +2,7 @@
  * library's constructors have run. */
 #pragma once
 
-#include "agent/image.h"
+#include "agent/safe/image.h"
 
 /* Fills in `jvm`, and returns whether this is a layout that the walk understands. */
 bool vm_structs_read(const struct image *library);

@@ -1,4 +1,4 @@
-#include "agent/image.h"
+#include "agent/safe/image.h"
 
 #include <string.h>
 

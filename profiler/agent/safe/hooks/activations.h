@@ -1,0 +1,31 @@
+/* The calls that are under way, found by where their return address lies. A stack of them would go
+ * wrong at each longjmp and each switch of fibers; here, a stale one is merely overwritten. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct activation {
+    _Atomic uintptr_t key; /* the slot, plus its place in a chain of tail calls; or 0 */
+    uint64_t start;        /* in ticks */
+    uint64_t covered;      /* see counts.c */
+    uint32_t part;
+    uint32_t site : 20, roles : 6;
+    uint32_t depth : 3; /* that place. In the first of a chain, the last one's. */
+};
+
+bool activations_start(void);
+
+/* Returns a new one to fill in, or NULL if there is no room. One that it displaces from a long
+ * chain is in `replaced`, which otherwise has no roles. */
+struct activation *activations_push(const uintptr_t *slot, bool is_tail_call,
+                                    struct activation *replaced);
+
+/* Takes out the last of the slot's chain. Its `depth` is then how many are left. */
+bool activations_pop(const uintptr_t *slot, struct activation *activation);
+
+const struct activation *activations_top(const uintptr_t *slot);
+
+/* Of the slot's whole chain. */
+unsigned activations_roles(const uintptr_t *slot);

@@ -1,0 +1,175 @@
+#include "agent/safe/hooks/hook.h"
+
+#include "agent/safe/hooks/activations.h"
+#include "agent/safe/hooks/counts.h"
+#include "agent/safe/hooks/markers.h"
+#include "agent/safe/hooks/region.h"
+#include "agent/safe/hooks/returns.h"
+#include "agent/safe/hooks/waits.h"
+#include "agent/safe/memo.h"
+#include "wire/ticks_x86_64.h"
+
+extern const char __ehdr_start[], __etext[]; /* the agent's own */
+
+static bool has_memory;
+
+void hook_start(void) {
+    if (session.roles && !(has_memory = sites_start() && activations_start()))
+        session_note("had no address space left for hooks, so --calls, --dump-at and --wall did "
+                     "not work in it");
+}
+
+bool hook_is_recording(void) {
+    return markers_allow(!session.ring->steering.paused);
+}
+
+static void divide(void *unused) {
+    (void)unused;
+    const struct steering *steering = &session.ring->steering;
+    for (uint32_t i = 0; i < steering->pattern_count && i < PATTERN_LIMIT; i++)
+        if (steering->patterns[i].role == HOOK_DIVIDES)
+            steering_new_part(session_helmsman(), "entry of ", steering->patterns[i].text, false);
+}
+
+static void end(const struct activation *activation, uintptr_t *slot, uint64_t now) {
+    if (activation->roles & HOOK_COUNTS)
+        counts_end(activation, now);
+    if (activation->roles & HOOK_WAITS)
+        waits_end(site_by_number(activation->site)->function, now - activation->start);
+    if (activation->roles & HOOK_BOUNDS)
+        region_leave(slot);
+}
+
+/* A function returns together with those that it was tail-called from. */
+void hook_returned(uintptr_t *slot) {
+    if (!has_memory || !session_is_live())
+        return;
+    uint64_t now = ticks_now();
+    for (struct activation activation; activations_pop(slot, &activation);) {
+        if (current_thread)
+            end(&activation, slot, now);
+        if (!activation.depth)
+            return;
+    }
+}
+
+static void watch_return(const struct call *call, struct site *site, unsigned roles) {
+    bool is_tail_call = returns_is_stub(*call->slot);
+    struct activation *activation = NULL, replaced;
+    if (is_tail_call || (site->stub && returns_origin(site->stub) == *call->slot))
+        activation = activations_push(call->slot, is_tail_call, &replaced);
+    if (!activation) {
+        if (roles & HOOK_BOUNDS)
+            region_missed();
+        return;
+    }
+    if (replaced.roles)
+        end(&replaced, NULL, ticks_now());
+    if (!is_tail_call)
+        *call->slot = site->stub;
+    activation->site = site_number(site);
+    activation->roles = roles;
+    if (roles & HOOK_BOUNDS)
+        region_enter(call->slot);
+    if (roles & HOOK_WAITS)
+        waits_begin(call->function);
+    if (roles & HOOK_COUNTS)
+        counts_watch(site, activation);
+    activation->start = ticks_now();
+}
+
+static void begin(const struct call *call) {
+    unsigned roles = call->roles & (HOOK_COUNTS | HOOK_BOUNDS | HOOK_WAITS);
+    if (call->roles & HOOK_DIVIDES && hook_is_recording())
+        hook_aside(divide, NULL);
+    if (roles & HOOK_COUNTS &&
+        !(hook_is_recording() && (roles & HOOK_BOUNDS || region_holds(call->slot))))
+        roles &= ~HOOK_COUNTS;
+    if (!roles)
+        return;
+    struct site *site = sites_of_call(call);
+    if (roles & HOOK_COUNTS && !counts_begin(site, call))
+        roles &= ~HOOK_COUNTS;
+    if (site && roles && current_thread && !(call->roles & HOOK_READS_RETURN))
+        watch_return(call, site, roles);
+}
+
+static void begin_aside(void *call) {
+    begin(call);
+}
+
+/* A tail call's return address names its caller's caller. If the caller is hooked, we know better.
+ */
+static uintptr_t caller_of(uintptr_t *slot) {
+    if (!returns_is_stub(*slot))
+        return *slot - 1;
+    const struct activation *caller = activations_top(slot);
+    return caller && caller->roles & HOOK_COUNTS && site_by_number(caller->site)->is_native
+               ? site_by_number(caller->site)->function
+               : returns_origin(*slot) - 1;
+}
+
+static bool is_agents_call(uintptr_t return_address) {
+    return return_address - (uintptr_t)__ehdr_start < (uintptr_t)(__etext - __ehdr_start) &&
+           !returns_is_stub(return_address);
+}
+
+void hook_entered(const struct hook *hook, uintptr_t *slot, uintptr_t accumulator) {
+    unsigned roles = (unsigned)hook->roles;
+    if (roles & HOOK_MARKER) {
+        if (!hook_is_muted && session_is_live())
+            markers_obey((enum marker)hook->function, accumulator);
+        return;
+    }
+    if (!has_memory)
+        return;
+    const uint64_t frames[] = {hook->function, caller_of(slot)};
+    if (roles & HOOK_READS_RETURN && returns_is_stub(*slot)) {
+        hook_returned(slot);
+        *slot = returns_origin(*slot);
+    }
+    if (hook_is_muted || is_agents_call(*slot) || !session_is_live())
+        return;
+    struct call call = {slot, roles, frames[0], frames[1], frames, LENGTH(frames)};
+    if (current_thread)
+        begin(&call);
+    else /* at its very start or end, a thread shares its tallies with others like it */
+        hook_aside(begin_aside, &call);
+    if (roles & HOOK_JUMPS)
+        region_doubt();
+}
+
+struct managed_call {
+    struct call call;
+    void (*trace)(struct walk *walk, uint64_t function);
+};
+
+static void begin_managed(void *argument) {
+    struct managed_call *managed = argument;
+    uint64_t frames[2 * HOOK_TRACE_STEPS + 4];
+    struct call call = managed->call;
+    if (call.roles & HOOK_COUNTS && hook_is_recording()) {
+        struct walk walk;
+        hook_begin_walk(&walk, frames);
+        managed->trace(&walk, call.function);
+        call.frames = frames;
+        call.word_count = (size_t)(walk.next - frames);
+        for (size_t i = 0; i < call.word_count; i++)
+            call.caller = memo_mix(call.caller, frames[i]);
+    } else {
+        call.roles &= ~HOOK_COUNTS;
+    }
+    call.caller |= SITE_MANAGED;
+    begin(&call);
+}
+
+void hook_enter_managed(unsigned roles, uint64_t function, uintptr_t *slot,
+                        void (*trace)(struct walk *walk, uint64_t function)) {
+    if (!has_memory || hook_is_muted || !session_is_live())
+        return;
+    if (current_thread)
+        hook_aside(begin_managed, &(struct managed_call){
+                                      {.slot = slot, .roles = roles, .function = function}, trace});
+    else
+        session.ring->lost_calls += (roles & HOOK_COUNTS) != 0;
+}

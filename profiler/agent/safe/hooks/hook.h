@@ -1,0 +1,44 @@
+/* What runs when a hooked function is entered, and when it returns.
+ *
+ * Its caller may rely on every register that the function itself leaves alone, and its stack may be
+ * small. So this folder is compiled without vector registers, and whatever is slow or needs other
+ * code goes through hook_aside. Hooks may interrupt each other, by way of signal handlers. */
+#pragma once
+
+#include "agent/safe/thread.h"
+
+/* While this is set, the thread's calls are the agent's own, and hooks pass them by. */
+extern THREAD_LOCAL bool hook_is_muted;
+
+/* Maps the hooks' memory, if the run has any use for it. */
+void hook_start(void);
+
+/* Runs function(argument) with all registers saved, signals blocked, hooks muted, and a stack of
+ * its own. hook_begin_walk then starts at the caller, in a thread that is sampled. */
+void hook_aside(void (*function)(void *), void *argument);
+void hook_begin_walk(struct walk *walk, uint64_t *frames);
+
+/* A call, as it begins. */
+struct call {
+    uintptr_t *slot; /* of its return address */
+    unsigned roles;
+    uint64_t function, caller; /* keys that are equal if the frames are */
+    const uint64_t *frames;    /* as in a RECORD_TALLY */
+    size_t word_count;
+};
+
+/* For a runtime's own functions. `slot` holds the return address of some native call that lasts as
+ * long. `trace` adds the frames of a RECORD_TALLY, in up to HOOK_TRACE_STEPS steps. */
+enum { HOOK_TRACE_STEPS = 128 };
+void hook_enter_managed(unsigned roles, uint64_t function, uintptr_t *slot,
+                        void (*trace)(struct walk *walk, uint64_t function));
+
+/* Whether this thread is being recorded, leaving --in aside. */
+bool hook_is_recording(void);
+
+/* Called from hook_x86_64.S. */
+void hook_entered(const struct hook *hook, uintptr_t *slot, uintptr_t accumulator);
+void hook_returned(uintptr_t *slot);
+
+/* For islands to call. */
+void hook_entry(void);

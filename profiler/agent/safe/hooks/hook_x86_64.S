@@ -1,0 +1,110 @@
+#include "agent/safe/assembly.inc"
+
+#define SCRATCH rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
+#define SCRATCH_BACKWARDS r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
+#define SAVED_BYTES 80
+#define RED_ZONE 128
+#define HOOK_DISTANCE (11 + 16) /* see struct hook */
+
+/* popf is slow, so the flags go through ah. */
+.macro save
+    .irp register, SCRATCH
+    push %\register
+    .cfi_adjust_cfa_offset 8
+    .endr
+    mov %rax, %rdx
+    lahf
+    seto %al
+    push %rax
+    .cfi_adjust_cfa_offset 8
+.endm
+
+.macro restore
+    pop %rax
+    .cfi_adjust_cfa_offset -8
+    add $127, %al
+    sahf
+    .irp register, SCRATCH_BACKWARDS
+    pop %\register
+    .cfi_adjust_cfa_offset -8
+    .endr
+.endm
+
+/* An island calls this from below the red zone. */
+function hook_entry
+    save
+    mov SAVED_BYTES(%rsp), %rdi
+    sub $HOOK_DISTANCE, %rdi
+    lea SAVED_BYTES + 8 + RED_ZONE(%rsp), %rsi
+    call hook_entered
+    restore
+    ret
+end hook_entry
+
+function hook_exit
+    save
+    lea SAVED_BYTES(%rsp), %rdi
+    call hook_returned
+    restore
+    ret
+end hook_exit
+
+/* See returns.h. A stub's frame is empty, and its return address is the origin that its own jump
+ * reads. libgcc tells frames apart by their CFA, so that is made to differ by a byte. */
+    .text
+    .p2align 4
+    .globl returns_stubs
+    .hidden returns_stubs
+    .cfi_startproc
+    .cfi_personality 0x1b, returns_personality
+    .cfi_def_cfa %rsp, 1
+    .cfi_escape 0x16, 7, 2, 0x77, 0 /* rsp is rsp */
+    /* rip is at S + 11 + the four bytes at S + 7, where S is the word below rsp, rounded down. */
+    .cfi_escape 0x10, 16, 14, 0x77, 0x78, 0x06, 0x09, 0xf0, 0x1a, 0x12, 0x23, 7, 0x94, 4, 0x22, 0x23, 11
+    .fill 11, 1, 0xcc
+    call hook_exit
+returns_stubs:
+    .set origin, 0
+    .rept 32768
+    call hook_exit
+    jmp *returns_origins + origin(%rip)
+    call hook_exit /* never made, but a return address must follow a call */
+    .set origin, origin + 8
+    .endr
+    .cfi_endproc
+
+#define VECTOR_STATE 0xff /* up to AVX-512 */
+#define VECTOR_BYTES 2688
+#define HEADER 512
+
+function hook_call_saving_all
+    .irp register, r15, r14, r13, r12, rbx, rbp
+    push %\register
+    .cfi_adjust_cfa_offset 8
+    .cfi_rel_offset %\register, 0
+    .endr
+    mov %rsp, %rbp
+    .cfi_def_cfa_register %rbp
+    lea -VECTOR_BYTES(%rdx), %rsp
+    and $-64, %rsp
+    .irp offset, 0, 8, 16, 24, 32, 40, 48, 56
+    movq $0, HEADER + \offset(%rsp)
+    .endr
+    mov $VECTOR_STATE, %eax
+    xor %edx, %edx
+    xsave (%rsp)
+    mov %rsi, %rax
+    mov %rbp, %rsi
+    call *%rax
+    mov $VECTOR_STATE, %eax
+    xor %edx, %edx
+    xrstor (%rsp)
+    mov %rbp, %rsp
+    .cfi_def_cfa_register %rsp
+    .irp register, rbp, rbx, r12, r13, r14, r15
+    pop %\register
+    .cfi_adjust_cfa_offset -8
+    .cfi_restore %\register
+    .endr
+    ret
+end hook_call_saving_all

@@ -1,0 +1,104 @@
+#include "agent/safe/hooks/markers.h"
+
+#include "agent/safe/hooks/hook.h"
+
+enum {
+    CALLGRIND_DUMP = 'C' << 24 | 'T' << 16,
+    CALLGRIND_ZERO,
+    CALLGRIND_TOGGLE,
+    CALLGRIND_DUMP_AT,
+    CALLGRIND_START,
+    CALLGRIND_STOP,
+};
+
+enum { NAME_BYTES = 256 };
+
+/* As in Callgrind, the first toggle leads away from the state in which the run began. */
+static THREAD_LOCAL bool is_toggled;
+
+bool markers_allow(bool run_is_on) {
+    return is_toggled ? session.ring->steering.starts_paused : run_is_on;
+}
+
+static void suggest_pause(void *unused) {
+    (void)unused;
+    session_note("begins with a marker that starts the recording, but that was on already. To "
+                 "record only what the markers enclose, add --start-paused");
+}
+
+static void notice_marker(bool starts) {
+    struct steering *steering = &session.ring->steering;
+    if (!steering->met_marker && !atomic_exchange(&steering->met_marker, true) && starts &&
+        !steering->paused)
+        hook_aside(suggest_pause, NULL);
+}
+
+static void start(void *unused) {
+    (void)unused;
+    steering_switch(session_helmsman(), true);
+}
+
+static void stop(void *unused) {
+    (void)unused;
+    steering_switch(session_helmsman(), false);
+}
+
+static void new_part(const char *cause, const char *unnamed_cause, uintptr_t name) {
+    char copy[NAME_BYTES] = "";
+    struct peek peek = {0};
+    for (size_t i = 0; i < sizeof copy - 1 && (copy[i] = (char)peek_number(&peek, name + i, 1));
+         i++)
+        continue;
+    steering_new_part(session_helmsman(), *copy ? cause : unnamed_cause, copy, false);
+}
+
+static void begin_named_part(void *name) {
+    new_part("", "a marker", (uintptr_t)name);
+}
+
+/* Callgrind's names are for the part that ends. */
+static void end_named_part(void *name) {
+    new_part("the end of ", "CALLGRIND_DUMP_STATS", (uintptr_t)name);
+}
+
+static void discard_part(void *unused) {
+    (void)unused;
+    steering_new_part(session_helmsman(), "CALLGRIND_ZERO_STATS", "", true);
+}
+
+static void switch_to(bool on) {
+    notice_marker(on);
+    if (session.ring->steering.paused == on)
+        hook_aside(on ? start : stop, NULL);
+}
+
+static void obey_callgrind(const uintptr_t *request) {
+    switch (request[0]) {
+    case CALLGRIND_START:
+    case CALLGRIND_STOP:
+        switch_to(request[0] == CALLGRIND_START);
+        break;
+    case CALLGRIND_TOGGLE:
+        notice_marker(true);
+        is_toggled = !is_toggled;
+        break;
+    case CALLGRIND_ZERO:
+        hook_aside(discard_part, NULL);
+        break;
+    case CALLGRIND_DUMP:
+    case CALLGRIND_DUMP_AT:
+        hook_aside(end_named_part, request[0] == CALLGRIND_DUMP_AT ? (void *)request[1] : NULL);
+        break;
+    default: /* for another of Valgrind's tools */
+        break;
+    }
+}
+
+void markers_obey(enum marker marker, uintptr_t argument) {
+    if (marker == MARKER_CALLGRIND)
+        obey_callgrind((const uintptr_t *)argument);
+    else if (marker == MARKER_PART)
+        hook_aside(begin_named_part, (void *)argument);
+    else
+        switch_to(marker == MARKER_START);
+}

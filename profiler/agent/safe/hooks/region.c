@@ -1,0 +1,75 @@
+#include "agent/safe/hooks/region.h"
+
+#include "agent/safe/hooks/hook.h"
+#include "agent/safe/hooks/returns.h"
+
+/* The outermost entry on the thread's own stack. A fiber's stack can vanish, so it is never kept.
+ */
+static THREAD_LOCAL uintptr_t *outermost;
+static THREAD_LOCAL bool is_in_doubt;
+static _Atomic bool entered_on_fiber;
+
+static bool is_on_own_stack(uintptr_t address) {
+    return current_thread->stack_top - address < current_thread->stack_size;
+}
+
+/* A fiber or a signal handler is inside if the code that it took over from is. */
+static bool outermost_holds(uintptr_t stack_pointer) {
+    return outermost && returns_is_stub(*outermost) &&
+           (stack_pointer <= (uintptr_t)outermost || !is_on_own_stack(stack_pointer));
+}
+
+bool region_holds_walk(const struct walk *walk, enum walk_end end, uintptr_t stack_pointer) {
+    if (end == WALK_ROOT && is_on_own_stack(stack_pointer)) {
+        is_in_doubt = false;
+        if (!walk->met_region && (uintptr_t)outermost > stack_pointer)
+            outermost = NULL;
+    }
+    return walk->met_region || outermost_holds(stack_pointer);
+}
+
+static void walk_to_see(void *answer) {
+    struct walk walk;
+    hook_begin_walk(&walk, current_thread->frames);
+    uintptr_t stack_pointer = walk.at.registers.value[RSP];
+    *(bool *)answer = region_holds_walk(&walk, walk_stack(&walk), stack_pointer);
+}
+
+bool region_holds(const uintptr_t *stack_pointer) {
+    if (!(session.roles & HOOK_BOUNDS))
+        return true;
+    if (!current_thread)
+        return false;
+    bool inside = outermost_holds((uintptr_t)stack_pointer);
+    if (inside ? is_in_doubt : entered_on_fiber && !is_on_own_stack((uintptr_t)stack_pointer))
+        hook_aside(walk_to_see, &inside);
+    return inside;
+}
+
+void region_enter(uintptr_t *slot) {
+    if (!is_on_own_stack((uintptr_t)slot))
+        entered_on_fiber = true;
+    else if (!outermost_holds((uintptr_t)slot) || slot == outermost)
+        outermost = slot;
+}
+
+void region_leave(const uintptr_t *slot) {
+    if (slot && slot == outermost)
+        outermost = NULL;
+}
+
+void region_doubt(void) {
+    is_in_doubt = true;
+}
+
+static void say_missed(void *unused) {
+    (void)unused;
+    session_note("entered the function of --in where strata can't see it return, as from JIT code. "
+                 "Calls within those entries are not counted");
+}
+
+void region_missed(void) {
+    static _Atomic bool said;
+    if (session.roles & HOOK_COUNTS && !atomic_exchange(&said, true))
+        hook_aside(say_missed, NULL);
+}

@@ -1,0 +1,29 @@
+/* Accounts for the time that a thread spends off the processor. A signal would interrupt its system
+ * call, so the thread reports its own stack, from hooks on the functions that can block. It does so
+ * beforehand, as the wait may never end; where calls come too thick for that, only after a real
+ * one. */
+#pragma once
+
+#include "agent/safe/walk.h"
+
+enum { WAIT_BUDGETS = 32 };
+
+struct waits {
+    uint64_t wall_ns, cpu_ns;                    /* all up to here is accounted for */
+    long sleeps;                                 /* voluntary switches by then */
+    uint64_t waited_ns, preempted_ns, unseen_ns; /* too little to report yet */
+    bool announced;                              /* the collector takes the thread to be waiting */
+    uint64_t budgets[WAIT_BUDGETS];              /* by function: when it has paid for its walks */
+};
+
+/* In hooks. `ticks` is how long the call took. */
+void waits_begin(uintptr_t function);
+void waits_end(uintptr_t function, uint64_t ticks);
+
+/* These need signals blocked and hooks muted, and do nothing without --wall. */
+void waits_start_thread(void);
+void waits_end_thread(void);
+
+/* For each signal of a clock. `sample` and `walk` are NULL if it leads to no sample. */
+void waits_on_signal(const struct record_sample *sample, const struct walk *walk,
+                     bool after_system_call);

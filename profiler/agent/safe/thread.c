@@ -1,0 +1,19 @@
+#include "agent/safe/thread.h"
+
+#include "wire/system_x86_64.h"
+
+THREAD_LOCAL struct thread *current_thread;
+
+void thread_begin_walk(struct thread *thread, struct walk *walk, uint64_t *frames,
+                       const struct position *at) {
+    *walk = (struct walk){.at = *at, .frames = frames, .next = frames, .time_ns = session_now_ns()};
+    /* Anywhere but on the thread's own stack, as on a fiber's, each page is probed. There, only a
+     * new low is: the stack pointer may have just entered a guard page. */
+    uintptr_t page = at->registers.value[RSP] & -PAGE_BYTES;
+    if (thread->stack_top - page >= thread->stack_size)
+        return;
+    if (page < thread->stack_reached && peek_probe(&walk->peek, page, 1))
+        thread->stack_reached = page;
+    walk->peek.known_low = page > thread->stack_reached ? page : thread->stack_reached;
+    walk->peek.known_high = thread->stack_top;
+}

@@ -1,0 +1,201 @@
+#include "collect/hooks/choose.h"
+
+#include "base/memory.h"
+#include "collect/hooks/decode.h"
+
+#include <string.h>
+#include <sys/syscall.h>
+
+typedef void piece_reader(struct targets *targets, const struct code_piece *piece);
+
+/* Searching is far quicker than decoding, which then tells whether the bytes are an instruction. */
+static void read_pieces_with(struct targets *targets, const void *bytes, size_t size,
+                             piece_reader *read) {
+    uint64_t start;
+    struct cursor section;
+    for (size_t i = 0; (section = object_file_code_section(targets->file, i, &start)).left; i++) {
+        const uint8_t *found;
+        for (size_t offset = 0;
+             offset < section.left &&
+             (found = memmem(section.at + offset, section.left - offset, bytes, size));) {
+            struct code_piece piece =
+                object_file_piece(targets->file, start + (found - section.at));
+            read(targets, &piece);
+            offset = piece.end - start;
+        }
+    }
+}
+
+/* Those that wait for something else than memory. The others' waits are seen afterwards. */
+static bool can_block(uint32_t number) {
+    static const uint16_t numbers[] = {
+        SYS_read,
+        SYS_readv,
+        SYS_pread64,
+        SYS_preadv,
+        SYS_preadv2,
+        SYS_write,
+        SYS_writev,
+        SYS_pwrite64,
+        SYS_pwritev,
+        SYS_pwritev2,
+        SYS_open,
+        SYS_openat,
+        SYS_creat,
+        SYS_ioctl,
+        SYS_fcntl,
+        SYS_flock,
+        SYS_fsync,
+        SYS_fdatasync,
+        SYS_sync,
+        SYS_syncfs,
+        SYS_msync,
+        SYS_sync_file_range,
+        SYS_sendfile,
+        SYS_splice,
+        SYS_tee,
+        SYS_vmsplice,
+        SYS_copy_file_range,
+        SYS_poll,
+        SYS_ppoll,
+        SYS_select,
+        SYS_pselect6,
+        SYS_epoll_wait,
+        SYS_epoll_pwait,
+        SYS_epoll_pwait2,
+        SYS_connect,
+        SYS_accept,
+        SYS_accept4,
+        SYS_sendto,
+        SYS_sendmsg,
+        SYS_sendmmsg,
+        SYS_recvfrom,
+        SYS_recvmsg,
+        SYS_recvmmsg,
+        SYS_futex,
+        SYS_nanosleep,
+        SYS_clock_nanosleep,
+        SYS_pause,
+        SYS_rt_sigsuspend,
+        SYS_rt_sigtimedwait,
+        SYS_wait4,
+        SYS_waitid,
+        SYS_semop,
+        SYS_semtimedop,
+        SYS_msgsnd,
+        SYS_msgrcv,
+        SYS_mq_timedsend,
+        SYS_mq_timedreceive,
+        SYS_io_getevents,
+        SYS_io_pgetevents,
+        SYS_io_uring_enter,
+        SYS_getrandom,
+    };
+    for (size_t i = 0; i < LENGTH(numbers); i++)
+        if (numbers[i] == number)
+            return true;
+    return false;
+}
+
+static void add_if_blocking(struct targets *targets, const struct code_piece *piece) {
+    struct cursor code = object_file_code(targets->file, piece);
+    for (bool would_block = true; code.left && piece->kind != PIECE_GAP;) {
+        struct decoded instruction = decode_next(&code, piece->end - code.left);
+        if (instruction.is_system_call && would_block) {
+            targets_function(targets, piece)->hook.roles |= HOOK_WAITS;
+            return;
+        }
+        would_block = instruction.sets_call_number ? can_block(instruction.call_number)
+                                                   : would_block || !instruction.keeps_call_number;
+    }
+}
+
+void choose_waits(struct targets *targets) {
+    read_pieces_with(targets, "\x0f\x05", 2, add_if_blocking);
+}
+
+/* A no-op, whose last byte is an enum marker. */
+static const uint8_t own_marker[] = {0x0f, 0x1f, 0x84, 0x00, 'S', 'T', 'R'};
+
+/* Valgrind's: rdi is rotated by 3, 13, 61 and 51 bits, and rbx exchanged with itself. */
+static const uint8_t client_request[] = {0x48, 0xc1, 0xc7, 3,    0x48, 0xc1, 0xc7, 13,   0x48, 0xc1,
+                                         0xc7, 61,   0x48, 0xc1, 0xc7, 51,   0x48, 0x87, 0xdb};
+
+static void add_markers(struct targets *targets, const struct code_piece *piece,
+                        const uint8_t *bytes, size_t size) {
+    for (struct cursor code = object_file_code(targets->file, piece); code.left > size;) {
+        struct decoded instruction = decode_next(&code, piece->end - code.left);
+        unsigned marker = bytes == own_marker ? instruction.bytes[size] : MARKER_CALLGRIND;
+        if (memcmp(instruction.bytes, bytes, size) == 0 && marker <= MARKER_PART)
+            array_push(&targets->all,
+                       (struct target){*piece, instruction.address, .hook = {marker, HOOK_MARKER}});
+    }
+}
+
+static void add_own_markers(struct targets *targets, const struct code_piece *piece) {
+    add_markers(targets, piece, own_marker, sizeof own_marker);
+}
+
+/* Allocators are full of requests for Valgrind's other tools, and should keep their speed. */
+static void add_callgrind_markers(struct targets *targets, const struct code_piece *piece) {
+    struct cursor code = object_file_code(targets->file, piece);
+    if (code.left && memmem(code.at, code.left, "\0TC", 3))
+        add_markers(targets, piece, client_request, sizeof client_request);
+}
+
+void choose_markers(struct targets *targets) {
+    read_pieces_with(targets, own_marker, sizeof own_marker, add_own_markers);
+    read_pieces_with(targets, client_request, sizeof client_request, add_callgrind_markers);
+}
+
+static bool reads_return_address(struct object_file *file, const struct code_piece *piece) {
+    struct return_place place = {0};
+    for (struct cursor code = object_file_code(file, piece); code.left;) {
+        struct decoded instruction = decode_next(&code, piece->end - code.left);
+        if (instruction.stack_base == NO_REGISTER || instruction.stack_offset < 0)
+            continue;
+        if (instruction.address >= place.end)
+            place = object_file_return_place(file, instruction.address);
+        if (instruction.stack_base == place.base && instruction.stack_offset == place.offset)
+            return true;
+    }
+    return false;
+}
+
+/* Code without tables is written by hand, and a handler of faults may know its addresses. */
+static bool may_fault_at_once(struct object_file *file, const struct target *target) {
+    struct cursor code = object_file_code(file, &target->piece);
+    for (uint64_t at = target->piece.start; code.left && at < target->address + PLAN_JUMP_BYTES;) {
+        struct decoded instruction = decode_next(&code, at);
+        if (instruction.may_fault)
+            return true;
+        at = decoded_end(&instruction);
+    }
+    return false;
+}
+
+static void vet(struct object_file *file, struct target *target) {
+    struct return_place place = object_file_return_place(file, target->piece.start);
+    if (place.has_table && (place.base != STACK_POINTER || place.offset != 0)) {
+        target->refusal = "no call enters there";
+    } else if (!place.has_table && (!target->name || may_fault_at_once(file, target))) {
+        target->refusal = "no unwind table vouches for the first instructions";
+    } else if (!place.has_table || reads_return_address(file, &target->piece) ||
+               strncmp(target->piece.symbol, "caml", 4) == 0 /* OCaml's collector does */) {
+        target->hook.roles |= HOOK_READS_RETURN;
+    }
+}
+
+/* Go moves its small stacks, and walks them by tables of its own. */
+void choose_vet(struct targets *targets) {
+    bool has_own_stacks = object_file_section(targets->file, ".go.buildinfo").left;
+    for (size_t i = 0; i < targets->all.count; i++) {
+        struct target *target = &targets->all.items[i];
+        if (target->hook.roles & HOOK_MARKER || target->refusal)
+            continue;
+        if (has_own_stacks)
+            target->refusal = "Go's stacks have no room for a hook";
+        else
+            vet(targets->file, target);
+    }
+}

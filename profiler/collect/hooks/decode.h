@@ -1,0 +1,40 @@
+/* What the planner needs to know of an instruction. */
+#pragma once
+
+#include "base/cursor.h"
+
+enum flow {
+    FLOW_ON,
+    FLOW_BRANCH, /* conditional */
+    FLOW_JUMP,
+    FLOW_CALL,
+    FLOW_END, /* a return, a trap, or bytes that are no instruction */
+};
+
+enum { NO_REGISTER = -1, FRAME_POINTER = 6, STACK_POINTER = 7 }; /* as DWARF numbers them */
+
+struct decoded {
+    const uint8_t *bytes;
+    uint64_t address;
+    uint8_t size;
+    enum flow flow;
+    uint64_t target;  /* of a direct branch, jump or call; or 0 */
+    bool has_reach;   /* it ends with four bytes of distance to that */
+    uint64_t pointee; /* the address in its memory operand, if the pc or no register is the base */
+    uint8_t distance_at; /* where in the bytes that is a distance from their end; or 0 */
+    uint8_t operand_at;  /* and where the operand's form is */
+    int stack_base;      /* the memory operand's base if it is on the stack, as it is for a pop */
+    int64_t stack_offset;
+    bool is_padding, is_landing_mark, is_system_call;
+    bool may_fault;                           /* it uses a pointer */
+    bool is_fixed;                            /* it works only where it is */
+    bool sets_call_number, keeps_call_number; /* for a system call; if neither, it is unknown */
+    uint32_t call_number;
+};
+
+/* Takes the instruction at the start of `code`, which is not empty and lies at `address`. */
+struct decoded decode_next(struct cursor *code, uint64_t address);
+
+static inline uint64_t decoded_end(const struct decoded *instruction) {
+    return instruction->address + instruction->size;
+}

@@ -1,0 +1,107 @@
+#include "collect/hooks/decode.h"
+
+#include <Zydis/Zydis.h>
+
+enum {
+    MOD_REGISTER = 3,
+    RM_SCALED = 4,
+    BASE_RSP = 4,
+    BASE_RBP = 5,
+    NO_INDEX = 4,
+    MOV_TO_EAX = 0xb8
+};
+
+static enum flow flow_of(const ZydisDecodedInstruction *zydis) {
+    switch (zydis->meta.category) {
+    case ZYDIS_CATEGORY_COND_BR:
+        return zydis->raw.imm[0].is_relative ? FLOW_BRANCH : FLOW_ON;
+    case ZYDIS_CATEGORY_UNCOND_BR:
+        return zydis->mnemonic == ZYDIS_MNEMONIC_JMP ? FLOW_JUMP : FLOW_ON;
+    case ZYDIS_CATEGORY_CALL:
+        return FLOW_CALL;
+    case ZYDIS_CATEGORY_RET:
+        return FLOW_END;
+    default:
+        return zydis->mnemonic == ZYDIS_MNEMONIC_UD2 || zydis->mnemonic == ZYDIS_MNEMONIC_HLT
+                   ? FLOW_END
+                   : FLOW_ON;
+    }
+}
+
+static bool has_high_base(const ZydisDecodedInstruction *zydis) {
+    return zydis->encoding == ZYDIS_INSTRUCTION_ENCODING_VEX    ? !zydis->raw.vex.B
+           : zydis->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX ? !zydis->raw.evex.B
+                                                                : zydis->raw.rex.B;
+}
+
+static void read_memory_operand(const ZydisDecodedInstruction *zydis, struct decoded *instruction) {
+    bool is_scaled = zydis->raw.modrm.rm == RM_SCALED;
+    unsigned base = is_scaled ? zydis->raw.sib.base : zydis->raw.modrm.rm;
+    int64_t displacement = zydis->raw.disp.value;
+    if (base == BASE_RBP && zydis->raw.modrm.mod == 0) {
+        instruction->distance_at = is_scaled ? 0 : zydis->raw.disp.offset;
+        instruction->pointee = (is_scaled ? 0 : decoded_end(instruction)) + displacement;
+    } else if ((base == BASE_RSP || base == BASE_RBP) && !has_high_base(zydis)) {
+        instruction->stack_base = base == BASE_RSP ? STACK_POINTER : FRAME_POINTER;
+        instruction->stack_offset = displacement;
+        /* With an index, or as a mere address, it is not known to be read. */
+        if ((is_scaled && (zydis->raw.sib.index != NO_INDEX || zydis->raw.rex.X)) ||
+            zydis->mnemonic == ZYDIS_MNEMONIC_LEA)
+            instruction->stack_offset = INT64_MIN;
+    } else {
+        instruction->may_fault = zydis->mnemonic != ZYDIS_MNEMONIC_LEA;
+    }
+}
+
+/* Without decoding operands, which is slow, only these are known to leave eax alone. */
+static bool keeps_eax(const ZydisDecodedInstruction *zydis) {
+    bool is_plain = zydis->mnemonic == ZYDIS_MNEMONIC_MOV ||
+                    zydis->mnemonic == ZYDIS_MNEMONIC_LEA || zydis->mnemonic == ZYDIS_MNEMONIC_XOR;
+    if (!(zydis->attributes & ZYDIS_ATTRIB_HAS_MODRM))
+        return is_plain && zydis->opcode >= MOV_TO_EAX &&
+               (zydis->opcode > MOV_TO_EAX || zydis->raw.rex.B);
+    return is_plain && zydis->operand_width >= 32 && (zydis->raw.modrm.reg || zydis->raw.rex.R) &&
+           (zydis->raw.modrm.mod != MOD_REGISTER || zydis->raw.modrm.rm || zydis->raw.rex.B);
+}
+
+/* The kernel and libc look at where a system call or a trap came from. `loop` and its kin have no
+ * long form. */
+static bool is_fixed(const ZydisDecodedInstruction *zydis, const struct decoded *instruction) {
+    bool is_jcc = (zydis->opcode & 0xf0) == (instruction->has_reach ? 0x80 : 0x70);
+    return instruction->is_system_call || zydis->meta.category == ZYDIS_CATEGORY_INTERRUPT ||
+           zydis->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
+           (instruction->flow == FLOW_BRANCH && !is_jcc) ||
+           (instruction->flow == FLOW_CALL && instruction->stack_base == STACK_POINTER);
+}
+
+struct decoded decode_next(struct cursor *code, uint64_t address) {
+    struct decoded instruction = {code->at,        address, 1, FLOW_END, .stack_base = NO_REGISTER,
+                                  .is_fixed = true};
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ZydisDecodedInstruction zydis;
+    if (ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code->at, code->left, &zydis))) {
+        instruction.size = zydis.length;
+        instruction.flow = flow_of(&zydis);
+        instruction.is_padding =
+            zydis.mnemonic == ZYDIS_MNEMONIC_NOP || zydis.mnemonic == ZYDIS_MNEMONIC_INT3;
+        instruction.is_landing_mark = zydis.mnemonic == ZYDIS_MNEMONIC_ENDBR64;
+        instruction.is_system_call = zydis.mnemonic == ZYDIS_MNEMONIC_SYSCALL;
+        if (zydis.raw.imm[0].is_relative) {
+            instruction.target = decoded_end(&instruction) + zydis.raw.imm[0].value.s;
+            instruction.has_reach = zydis.raw.imm[0].size == 32;
+        }
+        instruction.operand_at = zydis.raw.modrm.offset;
+        if (zydis.attributes & ZYDIS_ATTRIB_HAS_MODRM && zydis.raw.modrm.mod != MOD_REGISTER &&
+            !instruction.is_padding)
+            read_memory_operand(&zydis, &instruction);
+        else if (zydis.mnemonic == ZYDIS_MNEMONIC_POP)
+            instruction.stack_base = STACK_POINTER;
+        instruction.is_fixed = is_fixed(&zydis, &instruction);
+        instruction.sets_call_number = zydis.length == 5 && *code->at == MOV_TO_EAX;
+        instruction.call_number = (uint32_t)zydis.raw.imm[0].value.u;
+        instruction.keeps_call_number = keeps_eax(&zydis);
+    }
+    cursor_take(code, instruction.size);
+    return instruction;
+}

@@ -1,0 +1,212 @@
+#include "collect/hooks/layout.h"
+
+#include "base/memory.h"
+#include "symbols/names.h"
+
+#include <string.h>
+
+enum {
+    DETOUR_LIMIT = 16, /* for one target */
+    LOOK_BACK = 4,     /* instructions before a branch at which its window may start */
+    GROWTH_LIMIT = 64, /* bytes by which a window may grow to hold a branch */
+};
+
+static const char too_short[] = "the code is shorter than a jump, and has no padding",
+                  unmovable[] = "the first instructions can't be moved",
+                  entangled[] = "other code jumps into the first bytes";
+
+bool layout_moves(const struct layout *layout, uint64_t address) {
+    return table_find(&layout->moved, &address, sizeof address);
+}
+
+static bool has_clone_word(const char *symbol, const char *word) {
+    return strstr(symbol + names_original_length(symbol), word);
+}
+
+/* Whether the way is a loop, or leads from a function's head to the rest that was split off. */
+static bool stays_in_call(struct object_file *file, const struct way *way,
+                          const struct code_piece *entered) {
+    if (!way->source || (way->is_call && !has_clone_word(entered->symbol, ".part")))
+        return false;
+    struct code_piece from = object_file_piece(file, way->source);
+    size_t length = names_original_length(entered->symbol);
+    if (from.start == entered->start)
+        return !way->is_call;
+    if (names_original_length(from.symbol) != length ||
+        strncmp(from.symbol, entered->symbol, length) != 0)
+        return false;
+    bool leaves_head =
+        has_clone_word(entered->symbol, ".part") && !has_clone_word(from.symbol, ".part");
+    return leaves_head || (!way->is_call && has_clone_word(from.symbol, ".cold") &&
+                           strncmp(from.symbol, entered->symbol, strlen(entered->symbol)) == 0);
+}
+
+uint64_t layout_redirection(const struct layout *layout, const struct way *way) {
+    const struct target *entered = targets_entered_at(layout->targets, way->target);
+    if (entered)
+        return stays_in_call(layout->targets->file, way, &entered->piece) ? entered->address : 0;
+    const uint64_t *index = table_find(&layout->moved, &way->target, sizeof way->target);
+    return index && layout->windows.items[*index - 1].start != way->target ? way->target : 0;
+}
+
+const struct way *layout_first_way(const struct layout *layout, const struct window *window) {
+    const struct target *entered = targets_entered_at(layout->targets, window->start);
+    return survey_from(layout->survey, entered ? entered->piece.start : window->start);
+}
+
+/* Whether another object, or a pointer, can lead here. */
+static bool is_public(struct object_file *file, uint64_t address) {
+    struct symbol_alias aliases[8];
+    size_t count = object_file_aliases(file, address, aliases, LENGTH(aliases));
+    for (size_t i = 0; i < count; i++)
+        if (!aliases[i].is_local)
+            return true;
+    return false;
+}
+
+static bool is_spare(const struct layout *layout, const struct code_piece *piece,
+                     const struct decoded *instruction) {
+    const struct way *way = survey_from(layout->survey, instruction->address);
+    struct code_piece holder = object_file_piece(layout->targets->file, instruction->address);
+    return instruction->is_padding && (holder.start == piece->start || holder.kind == PIECE_GAP) &&
+           (way == survey_end(layout->survey) || way->target >= decoded_end(instruction));
+}
+
+/* Moves the window's end, if need be past `least_end`, to where it may be. Returns why it can't. A
+ * call must come last, since it returns to the original code. */
+static const char *measure(const struct layout *layout, struct window *window, uint64_t least_end) {
+    struct object_file *file = layout->targets->file;
+    struct code_piece piece = object_file_piece(file, window->start);
+    struct cursor code = object_file_bytes(file, window->start);
+    uint64_t at = window->start, jump_end = window->start + PLAN_JUMP_BYTES;
+    for (enum flow flow = FLOW_ON; at < least_end || at < jump_end;) {
+        if (!code.left)
+            return too_short;
+        struct decoded instruction = decode_next(&code, at);
+        bool has_left = flow == FLOW_JUMP || flow == FLOW_END;
+        if (has_left ? !is_spare(layout, &piece, &instruction) : at >= piece.end)
+            return too_short;
+        if (!has_left && (flow == FLOW_CALL || instruction.is_fixed))
+            return unmovable;
+        if ((at >= window->end && layout_moves(layout, at)) ||
+            (at > window->start && is_public(file, at)))
+            return entangled;
+        flow = has_left ? flow : instruction.flow;
+        at = decoded_end(&instruction);
+    }
+    window->end = at;
+    return NULL;
+}
+
+static void commit(struct layout *layout, size_t index, struct window window) {
+    if (index == layout->windows.count)
+        array_push(&layout->windows, window);
+    layout->windows.items[index] = window;
+    struct cursor code = object_file_bytes(layout->targets->file, window.start);
+    for (uint64_t at = window.start; at < window.end; at += decode_next(&code, at).size)
+        *table_insert(&layout->moved, &at, sizeof at) = index + 1;
+}
+
+/* A way that must be redirected and, as things stand, can't be; or NULL. */
+static const struct way *find_obstacle(const struct layout *layout, const struct window *window) {
+    for (const struct way *way = layout_first_way(layout, window);
+         way < survey_end(layout->survey) && way->target < window->end; way++) {
+        bool splits_instruction = way->target > window->start && !layout_moves(layout, way->target);
+        bool can_follow =
+            way->kind == WAY_LONG || (way->kind == WAY_SHORT && layout_moves(layout, way->source));
+        if (splits_instruction || (!can_follow && layout_redirection(layout, way)))
+            return way;
+    }
+    return NULL;
+}
+
+static size_t count_ways_within(const struct layout *layout, const struct window *window) {
+    return (size_t)(survey_from(layout->survey, window->end) -
+                    survey_from(layout->survey, window->start + 1));
+}
+
+/* Of the windows that could hold a branch, takes the one that the fewest ways lead into. */
+static bool add_detour(struct layout *layout, uint64_t branch) {
+    struct code_piece piece = object_file_piece(layout->targets->file, branch);
+    struct cursor code = object_file_code(layout->targets->file, &piece);
+    uint64_t starts[LOOK_BACK + 1];
+    size_t count = 0;
+    for (uint64_t at = piece.start; at <= branch && code.left; at += decode_next(&code, at).size)
+        starts[count++ % LENGTH(starts)] = at;
+    struct window best = {0};
+    for (size_t back = 0; back < count && back < LENGTH(starts); back++) {
+        struct window window = {starts[(count - 1 - back) % LENGTH(starts)], 0};
+        const struct target *entered = targets_entered_at(layout->targets, window.start);
+        if (!entered && !measure(layout, &window, branch + 1) &&
+            (!best.end || count_ways_within(layout, &window) < count_ways_within(layout, &best)))
+            best = window;
+    }
+    if (best.end)
+        commit(layout, layout->windows.count, best);
+    return best.end;
+}
+
+/* For a branch that leaves no room after the window before it. */
+static bool grow_to(struct layout *layout, uint64_t branch) {
+    for (uint64_t at = branch; at && branch - at <= GROWTH_LIMIT; at--) {
+        const uint64_t *number = table_find(&layout->moved, &at, sizeof at);
+        if (!number)
+            continue;
+        struct window window = layout->windows.items[*number - 1];
+        if (measure(layout, &window, branch + 1))
+            return false;
+        commit(layout, *number - 1, window);
+        return true;
+    }
+    return false;
+}
+
+static size_t window_index(const struct layout *layout, uint64_t address) {
+    return *table_find(&layout->moved, &address, sizeof address) - 1;
+}
+
+/* Clears the obstacles of a target's window, and those of each window that this takes. */
+static bool clear_the_way(struct layout *layout, const struct target *target) {
+    size_t windows[DETOUR_LIMIT + 1] = {window_index(layout, target->address)}, count = 1;
+    for (size_t i = 0; i < count; i++) {
+        for (const struct way *way;
+             (way = find_obstacle(layout, &layout->windows.items[windows[i]]));) {
+            if (way->kind != WAY_SHORT || layout_moves(layout, way->source) ||
+                count == LENGTH(windows) ||
+                !(grow_to(layout, way->source) || add_detour(layout, way->source)))
+                return false;
+            windows[count++] = window_index(layout, way->source);
+        }
+    }
+    return true;
+}
+
+/* Returns false if a refusal has left windows behind that nothing needs. Entries come before
+ * markers, which may lie in their windows. */
+static bool try_to_arrange(struct layout *layout) {
+    struct target *first = layout->targets->all.items, *end = first + layout->targets->all.count;
+    for (struct target *target = first; target < end; target++) {
+        struct window window = {target->address, 0};
+        if (!target->refusal && !layout_moves(layout, target->address) &&
+            !(target->refusal = measure(layout, &window, 0)))
+            commit(layout, layout->windows.count, window);
+    }
+    bool is_settled = true;
+    for (struct target *target = first; target < end; target++) {
+        if (!target->refusal && !clear_the_way(layout, target)) {
+            target->refusal = entangled;
+            is_settled = false;
+        }
+    }
+    return is_settled;
+}
+
+void layout_arrange(struct layout *layout) {
+    while (!try_to_arrange(layout))
+        layout_free(layout);
+}
+
+void layout_free(struct layout *layout) {
+    array_free(&layout->windows);
+    table_free(&layout->moved);
+}

@@ -1,0 +1,33 @@
+/* Decides which instructions move to the island. Each stretch of them, a window, begins with the
+ * five bytes that a jump replaces. One is at each target. Others hold the short branches that would
+ * land among replaced bytes, or that loop to an entry and would be taken for calls. */
+#pragma once
+
+#include "collect/hooks/decode.h"
+#include "collect/hooks/survey.h"
+#include "collect/hooks/targets.h"
+
+struct window {
+    uint64_t start, end;
+};
+
+/* Starts zeroed, but for the first two. */
+struct layout {
+    struct targets *targets;
+    const struct survey *survey;
+    ARRAY(struct window) windows;
+    struct table moved; /* 1 + the index of its window, by an instruction's address */
+};
+
+/* Gives a refusal to each target for which it finds no way. */
+void layout_arrange(struct layout *layout);
+
+bool layout_moves(const struct layout *layout, uint64_t address);
+
+/* The moved instruction to whose copy a way must lead, past any hook of an entry; or 0. */
+uint64_t layout_redirection(const struct layout *layout, const struct way *way);
+
+/* The ways that may need that for a window are from this one on, up to the window's end. */
+const struct way *layout_first_way(const struct layout *layout, const struct window *window);
+
+void layout_free(struct layout *layout); /* suits CLEANUP */

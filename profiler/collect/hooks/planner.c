@@ -1,0 +1,116 @@
+#include "collect/hooks/planner.h"
+
+#include "base/memory.h"
+#include "collect/hooks/choose.h"
+#include "collect/hooks/island.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static void choose(struct targets *targets, struct steering *steering, const char *path) {
+    if (steering->pattern_count)
+        choose_by_name(targets, steering, path);
+    if (steering->roles & HOOK_WAITS)
+        choose_waits(targets);
+    choose_vet(targets);
+    choose_markers(targets);
+}
+
+/* Returns its offset, or 0. */
+static uint64_t store_plan(struct planner *planner, struct targets *targets) {
+    /* Nothing lands inside a marker, so those alone need no survey. */
+    bool has_functions = targets->entries.entries.count;
+    CLEANUP(survey_free)
+    struct survey survey = has_functions ? survey_take(targets->file) : (struct survey){0};
+    CLEANUP(layout_free) struct layout layout = {.targets = targets, .survey = &survey};
+    layout_arrange(&layout);
+    if (!layout.windows.count)
+        return 0;
+    size_t size, offset = ring_padded(planner->used_bytes + 1);
+    CLEANUP(cleanup_free) struct plan *plan = island_plan(&layout, &size);
+    if (offset + size > planner->shared->plan_bytes) {
+        for (size_t i = 0; i < targets->all.count; i++)
+            targets->all.items[i].refusal = "the run has too many hooks";
+        return 0;
+    }
+    memcpy(planner->shared->plans + offset, plan, size);
+    planner->used_bytes = offset + size;
+    return offset;
+}
+
+/* In a stripped file, the parts that a compiler splits off look like functions, but are none. */
+static bool is_worth_telling(struct object_file *file, const struct target *target) {
+    if (target->piece.kind != PIECE_UNNAMED)
+        return true;
+    struct return_place place = object_file_return_place(file, target->piece.start);
+    return place.base == STACK_POINTER && !place.offset;
+}
+
+static struct plan_report *report_on(struct targets *targets) {
+    struct plan_report report = {0};
+    for (size_t i = 0; i < targets->all.count; i++) {
+        const struct target *target = &targets->all.items[i];
+        if (!target->refusal && target->hook.roles & HOOK_COUNTS)
+            array_push(&report.counted, target->hook.function);
+        if (target->refusal && target->hook.roles & HOOK_MARKER)
+            array_push(&report.refusals,
+                       (struct refusal){memory_string("a marker"), target->refusal});
+        else if (target->refusal && target->name && is_worth_telling(targets->file, target))
+            array_push(&report.refusals,
+                       (struct refusal){memory_string(target->name), target->refusal});
+    }
+    for (size_t i = 0; i < targets->notes.count; i++)
+        array_push(&report.notes, memory_string(targets->notes.items[i]));
+    return report.counted.count || report.refusals.count || report.notes.count
+               ? memory_copy(&report, sizeof report)
+               : NULL;
+}
+
+bool planner_is_systems(const char *path) {
+    return strncmp(path, "/usr/lib/", 9) == 0 || strncmp(path, "/lib", 4) == 0;
+}
+
+static bool is_worth_reading(const struct steering *steering, const struct record_object *object,
+                             const char *path) {
+    return object->role != OBJECT_AGENT && object->role != OBJECT_VDSO &&
+           (steering->roles || steering->starts_paused || !planner_is_systems(path));
+}
+
+struct plan_report *planner_plan(struct planner *planner, const struct record_object *object,
+                                 const char *path, int descriptor) {
+    struct ring *ring = planner->shared->ring;
+    struct steering *wishes = planner->shared->wishes;
+    CLEANUP(targets_free) struct targets targets = {0};
+    uint64_t plan = 0;
+    ring->planning = true;
+    if (descriptor >= 0 && is_worth_reading(wishes, object, path))
+        error_free(object_file_open(dup(descriptor), path, &targets.file));
+    if (targets.file) {
+        choose(&targets, wishes, path);
+        plan = store_plan(planner, &targets);
+    }
+    struct plan_report *report = report_on(&targets);
+    object_file_close(targets.file);
+
+    struct known_object *known = ring_find_object(ring, object->identity);
+    if (known) {
+        known->plan = plan;
+        known->identity = object->identity;
+    }
+    ring->planning = false;
+    return report;
+}
+
+void plan_report_free(struct plan_report *report) {
+    if (!report)
+        return;
+    for (size_t i = 0; i < report->refusals.count; i++)
+        free(report->refusals.items[i].name);
+    for (size_t i = 0; i < report->notes.count; i++)
+        free(report->notes.items[i]);
+    array_free(&report->counted);
+    array_free(&report->refusals);
+    array_free(&report->notes);
+    free(report);
+}

@@ -1,0 +1,34 @@
+/* Works out how to hook each object of a run, and publishes that for the agents. See wire/plan.h.
+ */
+#pragma once
+
+#include "base/array.h"
+#include "collect/shared_ring.h"
+
+struct refusal {
+    char *name;
+    const char *reason; /* lasts for good */
+};
+
+/* What the user should hear of one object. */
+struct plan_report {
+    ARRAY(uint64_t) counted; /* the addresses of functions */
+    ARRAY(struct refusal) refusals;
+    ARRAY(char *) notes;
+};
+
+/* Starts zeroed, but for the first. */
+struct planner {
+    struct shared_ring *shared;
+    size_t used_bytes;
+};
+
+/* The descriptor stays the caller's, and is -1 for a file that could not be opened. Returns a
+ * report, or NULL if there is nothing to say. */
+struct plan_report *planner_plan(struct planner *planner, const struct record_object *object,
+                                 const char *path, int descriptor);
+
+/* Whether a file came with the system. Those are not searched for what a user's own might have. */
+bool planner_is_systems(const char *path);
+
+void plan_report_free(struct plan_report *report); /* NULL is fine */

@@ -1,0 +1,32 @@
+/* The places in one object that are to be hooked, and what the user should hear of them. */
+#pragma once
+
+#include "base/table.h"
+#include "symbols/object_file.h"
+#include "wire/plan.h"
+#include "wire/steering.h"
+
+/* A function's entry, or a marker. */
+struct target {
+    struct code_piece piece;
+    uint64_t address; /* of the first instruction that moves */
+    struct hook hook;
+    char *name;          /* if the user asked for it by a pattern */
+    const char *refusal; /* why it can't be hooked, to follow "because" */
+};
+
+/* Starts zeroed, but for the file. */
+struct targets {
+    struct object_file *file;
+    ARRAY(struct target) all;
+    struct table entries; /* 1 + an index, by the function's start */
+    ARRAY(char *) notes;
+};
+
+/* The function that starts with this piece, added if need be. The pointer lasts until the next. */
+struct target *targets_function(struct targets *targets, const struct code_piece *piece);
+
+/* The hooked function whose entry is at this address, or NULL. */
+const struct target *targets_entered_at(const struct targets *targets, uint64_t address);
+
+void targets_free(struct targets *targets); /* suits CLEANUP */

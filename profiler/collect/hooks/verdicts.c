@@ -1,0 +1,226 @@
+#include "collect/hooks/verdicts.h"
+
+#include "base/memory.h"
+#include "base/spelling.h"
+#include "collect/runtime.h"
+#include "wire/pattern.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { NAMES_SHOWN = 4, UNCALLED_LIMIT = 100, EXACT_ROLES = HOOK_COUNTS | HOOK_DIVIDES };
+
+struct name_list {
+    const char *reason;
+    struct table names;
+};
+
+static void add_name(struct table *names, const char *name) {
+    table_insert(names, name, strlen(name) + 1);
+}
+
+static const char *name_at(const struct table *names, size_t index) {
+    return names->keys.items + names->entries.items[index].key_offset;
+}
+
+static char *list_names(const struct table *names, const char *conjunction) {
+    size_t count = names->entries.count;
+    char *list = memory_string(name_at(names, 0));
+    for (size_t i = 1; i < count && i <= NAMES_SHOWN; i++) {
+        CLEANUP(cleanup_free) char *before = list;
+        list = i == NAMES_SHOWN && i + 1 < count
+                   ? memory_format("%s and %zu more", before, count - i)
+               : i + 1 < count ? memory_format("%s, %s", before, name_at(names, i))
+                               : memory_format("%s %s %s", before, conjunction, name_at(names, i));
+    }
+    return list;
+}
+
+static void note(const struct verdicts *verdicts, char *text) {
+    writer_note(verdicts->writer, text);
+    free(text);
+}
+
+static void add_refusal(struct verdicts *verdicts, const struct refusal *refusal) {
+    size_t i = 0;
+    while (i < verdicts->refused.count && verdicts->refused.items[i].reason != refusal->reason)
+        i++;
+    if (i == verdicts->refused.count)
+        array_push(&verdicts->refused, (struct name_list){.reason = refusal->reason});
+    add_name(&verdicts->refused.items[i].names, refusal->name);
+}
+
+/* So that "0 calls" is an answer too, unless a glob has caught a crowd. */
+static void list_counted(const struct verdicts *verdicts, struct code_object *object,
+                         const struct plan_report *report) {
+    struct named_stack stack = {0};
+    for (size_t i = 0; i < report->counted.count && report->counted.count <= UNCALLED_LIMIT; i++) {
+        stack.frames.count = 0;
+        code_object_push_frames(object, report->counted.items[i], &stack);
+        writer_calls(verdicts->writer,
+                     &(struct calls){.frame = stack.frames.items[0].id, .part = 1});
+    }
+    array_free(&stack.frames);
+}
+
+struct inline_search {
+    struct verdicts *verdicts;
+    const char *path;
+    uint64_t piece; /* its first visit is for its own function */
+    struct table seen;
+};
+
+static void visit_inlined(void *context, const struct code_piece *piece,
+                          const struct code_place *place) {
+    struct inline_search *search = context;
+    bool is_own = piece->start != search->piece;
+    search->piece = piece->start;
+    CLEANUP(cleanup_free)
+    char *key = memory_format("%s\n%s", place->symbol ?: "", place->source_name ?: "");
+    /* The rest that a compiler splits off a function claims to be inlined from that. */
+    bool is_split_off = place->symbol &&
+                        strncmp(place->symbol, piece->symbol, strlen(place->symbol)) == 0 &&
+                        piece->symbol[strlen(place->symbol)] == '.';
+    if (is_own || is_split_off || (*table_insert(&search->seen, key, strlen(key)))++)
+        return;
+    struct native_function function = runtimes_name_native(place, search->path);
+    if (pattern_roles(search->verdicts->shared->wishes, EXACT_ROLES, function.name.name,
+                      function.name.signature, PATTERN_MATCHED))
+        add_name(&search->verdicts->inlined, function.name.name);
+    names_free(&function.name);
+}
+
+static void find_inlined(struct verdicts *verdicts, struct code_object *object) {
+    struct inline_search search = {verdicts, code_object_path(object), .piece = UINT64_MAX};
+    struct object_file *file = code_object_file(object);
+    if (file)
+        object_file_visit(file, VISIT_INLINED_TOO, visit_inlined, &search);
+    table_free(&search.seen);
+}
+
+void verdicts_see_object(struct verdicts *verdicts, struct code_object *object,
+                         struct plan_report *report) {
+    const struct steering *wishes = verdicts->shared->wishes;
+    if (wishes->pattern_count)
+        array_push(&verdicts->objects, object);
+    if (wishes->roles & EXACT_ROLES &&
+        ((report && report->counted.count) || !planner_is_systems(code_object_path(object))))
+        find_inlined(verdicts, object);
+    if (!report)
+        return;
+    list_counted(verdicts, object, report);
+    for (size_t i = 0; i < report->refusals.count; i++)
+        add_refusal(verdicts, &report->refusals.items[i]);
+    for (size_t i = 0; i < report->notes.count; i++)
+        writer_note(verdicts->writer, report->notes.items[i]);
+    plan_report_free(report);
+}
+
+void verdicts_see_function(struct verdicts *verdicts, const struct function *function) {
+    if (function->layer == LAYER_JIT)
+        pattern_roles(verdicts->shared->wishes, EXACT_ROLES, function->name, function->signature,
+                      PATTERN_MET_UNCOUNTABLE);
+    if (!function->object && *function->name != '[')
+        verdicts_see_name(verdicts, function->name);
+}
+
+void verdicts_see_name(struct verdicts *verdicts, const char *name) {
+    if (verdicts->shared->wishes->pattern_count)
+        add_name(&verdicts->other_names, name);
+}
+
+/* The names that are nearest to a pattern. */
+struct neighbours {
+    char *typed; /* without its wildcards */
+    const char *path;
+    size_t distance;
+    struct table names;
+};
+
+static void consider(struct neighbours *near, const char *name) {
+    enum { AS_A_PART = 4 };
+    size_t distance =
+        spelling_is_short_form(near->typed, name) ? 0 : spelling_distance(near->typed, name);
+    if (distance == SIZE_MAX && strlen(near->typed) > 3 && strcasestr(name, near->typed))
+        distance = AS_A_PART;
+    if (distance < near->distance)
+        table_free(&near->names);
+    if (distance <= near->distance && distance != SIZE_MAX) {
+        near->distance = distance;
+        add_name(&near->names, name);
+    }
+}
+
+static void visit_neighbour(void *context, const struct code_piece *piece,
+                            const struct code_place *place) {
+    struct neighbours *near = context;
+    if (piece->kind != PIECE_NAMED)
+        return;
+    struct native_function function = runtimes_name_native(place, near->path);
+    consider(near, function.name.name);
+    names_free(&function.name);
+}
+
+static char *suggest(const struct verdicts *verdicts, const char *pattern) {
+    pattern += strspn(pattern, "*");
+    struct neighbours near = {memory_copy(pattern, strcspn(pattern, "*(")), .distance = SIZE_MAX};
+    for (size_t i = 0; i < verdicts->other_names.entries.count; i++)
+        consider(&near, name_at(&verdicts->other_names, i));
+    for (size_t i = 0; i < verdicts->objects.count; i++) {
+        struct object_file *file = code_object_file(verdicts->objects.items[i]);
+        near.path = code_object_path(verdicts->objects.items[i]);
+        if (file)
+            object_file_visit(file, VISIT_SYMBOLS, visit_neighbour, &near);
+    }
+    CLEANUP(cleanup_free)
+    char *list = near.names.entries.count ? list_names(&near.names, "or") : NULL;
+    free(near.typed);
+    table_free(&near.names);
+    return list ? memory_format("Did you mean %s?", list)
+                : memory_string("`strata inspect FILE` lists the functions in a file.");
+}
+
+static void judge(const struct verdicts *verdicts, const struct pattern *pattern, unsigned news) {
+    const char *option = pattern->role == HOOK_COUNTS   ? "--calls"
+                         : pattern->role == HOOK_BOUNDS ? "--in"
+                                                        : "--dump-at";
+    if (!news) {
+        CLEANUP(cleanup_free) char *advice = suggest(verdicts, pattern->text);
+        note(verdicts, memory_format("%s '%s' matched no function that was loaded. %s", option,
+                                     pattern->text, advice));
+    } else if (news & PATTERN_MET_UNCOUNTABLE && pattern->role != HOOK_BOUNDS) {
+        note(verdicts,
+             memory_format("%s '%s' %s bytecode or JIT code. That is sampled, %s.", option,
+                           pattern->text, news & PATTERN_MATCHED ? "also fits" : "fits only",
+                           pattern->role == HOOK_COUNTS ? "not counted" : "and begins no part"));
+    } else if (news & PATTERN_MET_UNCOUNTABLE && verdicts->shared->wishes->roles & HOOK_COUNTS) {
+        note(verdicts,
+             memory_format("--in '%s' fits bytecode, which only a sample's stack can show. "
+                           "Calls within it are not counted.",
+                           pattern->text));
+    }
+}
+
+void verdicts_close(struct verdicts *verdicts) {
+    const struct steering *wishes = verdicts->shared->wishes;
+    for (uint32_t i = 0; i < wishes->pattern_count; i++)
+        judge(verdicts, &wishes->patterns[i],
+              wishes->patterns[i].news | verdicts->shared->ring->steering.patterns[i].news);
+    for (size_t i = 0; i < verdicts->refused.count; i++) {
+        struct name_list *refused = &verdicts->refused.items[i];
+        CLEANUP(cleanup_free) char *list = list_names(&refused->names, "and");
+        note(verdicts,
+             memory_format("%s could not be patched safely, because %s. No call there is counted.",
+                           list, refused->reason));
+        table_free(&refused->names);
+    }
+    if (verdicts->inlined.entries.count) {
+        CLEANUP(cleanup_free) char *list = list_names(&verdicts->inlined, "and");
+        note(verdicts,
+             memory_format("The compiler inlined calls of %s. Those calls are not counted.", list));
+    }
+    array_free(&verdicts->objects);
+    array_free(&verdicts->refused);
+    table_free(&verdicts->inlined);
+    table_free(&verdicts->other_names);
+}

@@ -1,0 +1,43 @@
+#include "wire/pattern.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+static bool is_template_of(const char *pattern, size_t length, const char *name) {
+    if (strncmp(name, pattern, length) != 0 || (name[length] != '<' && name[length] != '!'))
+        return false;
+    int depth = 0;
+    const char *at = name + length + (name[length] == '!');
+    do
+        depth += (*at == '<' || *at == '(') - (*at == '>' || *at == ')');
+    while (*at && *++at && depth > 0);
+    return !*at && depth == 0;
+}
+
+static bool is_in_signature(const char *pattern, size_t length, const char *signature) {
+    for (const char *at = signature; (at = strstr(at, pattern)); at++)
+        if ((at == signature || at[-1] == ' ') &&
+            (at[length] == '(' || (!at[length] && strchr(pattern, '('))))
+            return true;
+    return false;
+}
+
+bool pattern_fits(const char *pattern, const char *name, const char *signature) {
+    size_t length = strlen(pattern);
+    return strcmp(pattern, name) == 0 || fnmatch(pattern, name, FNM_NOESCAPE) == 0 ||
+           is_template_of(pattern, length, name) ||
+           (signature && length && is_in_signature(pattern, length, signature));
+}
+
+unsigned pattern_roles(struct steering *steering, unsigned wanted, const char *name,
+                       const char *signature, enum pattern_news news) {
+    unsigned roles = 0;
+    for (uint32_t i = 0; i < steering->pattern_count && i < PATTERN_LIMIT; i++) {
+        struct pattern *pattern = &steering->patterns[i];
+        if (pattern->role & wanted && pattern_fits(pattern->text, name, signature)) {
+            roles |= pattern->role;
+            pattern->news |= news;
+        }
+    }
+    return roles;
+}

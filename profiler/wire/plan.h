@@ -1,0 +1,72 @@
+/* How to hook the functions of one object. The collector works it out from the file, once for all
+ * processes, and an agent carries it out before the object's code runs.
+ *
+ * A hooked function's first instructions move to an island near the object, behind a call of the
+ * agent, and a jump takes their place. All addresses in a plan are the file's own. */
+#pragma once
+
+#include <stdint.h>
+
+/* Followed by the sorted return addresses of calls that have moved, its edits, places and fixups,
+ * and the island's code. That begins with room for the address of the agent's entry. */
+struct plan {
+    _Alignas(8) uint32_t return_count;
+    uint32_t edit_count, place_count, fixup_count, code_size;
+};
+
+enum { PLAN_JUMP_BYTES = 5 };
+
+/* Makes the five bytes at `address` end with the distance to a place in the island. */
+struct plan_edit {
+    uint64_t address;
+    uint32_t target;
+    uint32_t moved_entry; /* for a function's entry: where the island has its first instruction */
+    uint8_t opcode;       /* the first byte: a jump's, or the last of an old branch's */
+    uint8_t expected[PLAN_JUMP_BYTES];
+};
+
+/* From this offset on, the island is as the object would be at `address`, with more on the stack.
+ */
+struct plan_place {
+    uint64_t address;
+    uint32_t offset, stack_bytes;
+};
+
+enum fixup_kind {
+    FIXUP_DISTANCE, /* four bytes that are right for an island at the object's address 0 */
+    FIXUP_ADDRESS,  /* eight bytes */
+};
+
+struct plan_fixup {
+    uint32_t offset, kind;
+};
+
+/* In the island, ending HOOK_CALL_BYTES before the agent's entry returns. */
+struct hook {
+    uint64_t function; /* under whose address it is counted; or an enum marker */
+    uint64_t roles;
+};
+
+enum { HOOK_CALL_BYTES = 11 };
+
+enum marker { MARKER_CALLGRIND, MARKER_START, MARKER_STOP, MARKER_PART };
+
+static inline const uint64_t *plan_returns(const struct plan *plan) {
+    return (const void *)(plan + 1);
+}
+
+static inline const struct plan_edit *plan_edits(const struct plan *plan) {
+    return (const void *)(plan_returns(plan) + plan->return_count);
+}
+
+static inline const struct plan_place *plan_places(const struct plan *plan) {
+    return (const void *)(plan_edits(plan) + plan->edit_count);
+}
+
+static inline const struct plan_fixup *plan_fixups(const struct plan *plan) {
+    return (const void *)(plan_places(plan) + plan->place_count);
+}
+
+static inline const uint8_t *plan_code(const struct plan *plan) {
+    return (const void *)(plan_fixups(plan) + plan->fixup_count);
+}

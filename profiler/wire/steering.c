@@ -1,0 +1,35 @@
+#include "wire/ring.h"
+
+#include <string.h>
+
+static void tell(struct helmsman who, enum record_kind kind, const struct iovec *parts, int count) {
+    struct record header = {.kind = kind, .tid = who.tid, .time_ns = who.time_ns};
+    if (!ring_write(who.ring, &header, parts, count))
+        who.ring->lost_records++;
+}
+
+bool steering_switch(struct helmsman who, bool on) {
+    struct steering *steering = &who.ring->steering;
+    if (atomic_exchange(&steering->paused, !on) == !on)
+        return false;
+    if (on && !steering->first_resumed_ns)
+        steering->first_resumed_ns = who.time_ns;
+    tell(who, RECORD_SWITCH, &(struct iovec){&(struct record_switch){on}, sizeof(uint32_t)}, 1);
+    return true;
+}
+
+bool steering_new_part(struct helmsman who, const char *cause, const char *detail,
+                       bool discards_previous) {
+    struct steering *steering = &who.ring->steering;
+    uint32_t previous = steering->part;
+    do {
+        if (previous >= PART_LIMIT)
+            return false;
+    } while (!atomic_compare_exchange_weak(&steering->part, &previous, previous + 1));
+    struct record_part part = {previous + 1, discards_previous};
+    const struct iovec parts[] = {{&part, sizeof part},
+                                  {(void *)cause, strlen(cause)},
+                                  {(void *)detail, strnlen(detail, PATTERN_BYTES)}};
+    tell(who, RECORD_PART, parts, 3);
+    return true;
+}
