@@ -194,14 +194,21 @@ static bool at_last_function(struct d_parser *parser) {
     return is_last;
 }
 
+static bool starts_value_or_part(const char *text) {
+    return isdigit((unsigned char)text[*text == 'N' || *text == 'i']) || *text == 'F' ||
+           *text == 'M';
+}
+
 /* An enum's value once came straight after its name, where it looks like the length of one more
- * part. A true part ends inside the template's arguments, and has a value or a part after it. */
+ * part. A true part ends inside the template's arguments, has a value or a part after it, and does
+ * not begin like a symbol with its two lengths. */
 static bool at_enum_value(const struct d_parser *parser) {
     char *text;
     size_t length = strtoul(parser->at, &text, 10);
     return parser->in_type_of_value && parser->instance_end > text && strchr("TVSZ", *text) &&
            (length >= (size_t)(parser->instance_end - text) || !length ||
-            !(isdigit((unsigned char)text[length]) || strchr("NiFM", text[length])));
+            !starts_value_or_part(text + length) ||
+            (*text == 'S' && strspn(text + 1, "0123456789") > 2));
 }
 
 static bool at_lambda(const struct d_parser *parser) {
