@@ -199,16 +199,21 @@ static bool starts_value_or_part(const char *text) {
            *text == 'M';
 }
 
+/* A symbol with its two lengths, or a type with a name. */
+static bool looks_like_argument(const char *text) {
+    return (*text == 'S' && strspn(text + 1, "0123456789") > 2) ||
+           (*text == 'T' && text[1] && strchr("SCE", text[1]) && isdigit((unsigned char)text[2]));
+}
+
 /* An enum's value once came straight after its name, where it looks like the length of one more
  * part. A true part ends inside the template's arguments, has a value or a part after it, and does
- * not begin like a symbol with its two lengths. */
+ * not look like the next argument. */
 static bool at_enum_value(const struct d_parser *parser) {
     char *text;
     size_t length = strtoul(parser->at, &text, 10);
     return parser->in_type_of_value && parser->instance_end > text && strchr("TVSZ", *text) &&
            (length >= (size_t)(parser->instance_end - text) || !length ||
-            !starts_value_or_part(text + length) ||
-            (*text == 'S' && strspn(text + 1, "0123456789") > 2));
+            !starts_value_or_part(text + length) || looks_like_argument(text));
 }
 
 static bool at_lambda(const struct d_parser *parser) {

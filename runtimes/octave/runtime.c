@@ -88,6 +88,25 @@ static char *short_name(const char *name, const char *file, uint32_t line) {
     return memory_string(last ? last + 1 : name);
 }
 
+/* A file in +shop/+tools defines shop.tools.NAME, of which Octave's profiler says only NAME. */
+static char *with_package(char *name, const char *file) {
+    CLEANUP(cleanup_free) char *stem = stem_of(file), *folders = memory_string(file);
+    if (strcmp(name, stem) != 0)
+        return name;
+    for (char *end = strrchr(folders, '/'); end;) {
+        *end = '\0';
+        end = strrchr(folders, '/');
+        const char *folder = end ? end + 1 : folders;
+        if (*folder == '@' && strcmp(folder + 1, stem) == 0) /* a constructor's */
+            continue;
+        if (*folder != '+')
+            break;
+        CLEANUP(cleanup_free) char *inner = name;
+        name = memory_format("%s.%s", folder + 1, inner);
+    }
+    return name;
+}
+
 static void learn(void *state, uint32_t process, struct cursor *body) {
     (void)process;
     struct octave *octave = state;
@@ -97,7 +116,8 @@ static void learn(void *state, uint32_t process, struct cursor *body) {
     struct function function = {.file = keeper_file(octave->keeper, file, NULL),
                                 .line = (uint32_t)record.anonymous_line,
                                 .layer = LAYER_OCTAVE};
-    CLEANUP(cleanup_free) char *name = short_name(full_name, file, function.line);
+    CLEANUP(cleanup_free)
+    char *name = with_package(short_name(full_name, file, function.line), file);
     function.name = name;
     function.signature = strchr(full_name, '>') || *full_name == '@' ? full_name : NULL;
     array_push(&octave->functions,

@@ -1,19 +1,28 @@
-"""Octave through its launcher. OCTAVE and MKOCTFILE name another installation."""
+"""Octave, through its launcher and as octave-cli."""
 
 import os
+import pty
 import re
+import select
+import subprocess
+from pathlib import Path
 
 import pytest
 
+from installed import JDK, MKOCTFILE, OCTAVE, OCTAVE_CLI
 from workbench import line_of
 
-OCTAVE = os.environ.get("OCTAVE", "octave") + " --no-gui --norc --no-history --quiet"
-MKOCTFILE = os.environ.get("MKOCTFILE", "mkoctfile")
+OPTIONS = '--norc --no-history --quiet --path "$P/octave"'
+LAUNCHERS = [f"{OCTAVE} --no-gui", OCTAVE_CLI]
 
 
-def record(bench, script):
-    done = bench.record_unchanged(f'{OCTAVE} --path "$P/octave" "$P/octave/{script}"')
+def record(bench, script, launcher=LAUNCHERS[0]):
+    done = bench.record_unchanged(f'{launcher} {OPTIONS} "$P/octave/{script}"')
     assert done.returncode == 0, done.stderr
+
+
+def ask_octave(bench, expression):
+    return bench.must(f"{OCTAVE_CLI} {OPTIONS} --eval 'disp ({expression})'").strip()
 
 
 def at(function, file, words):
@@ -61,3 +70,94 @@ def test_errors_and_freed_functions_leave_no_stale_frame(bench):
     assert stacks.seconds("outer") > 0.1 and not stacks.seconds("doomed", "outer")
     stacks.expect_path("red", "red_work", share=1)
     stacks.expect_path("blue", "blue_work", share=1)
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_nested_functions_packages_handles_and_sourced_files(bench, launcher):
+    record(bench, "scopes.m", launcher)
+    stacks = bench.stacks()
+    for path in [["nest", "chick"], ["shop.total"], ["shop.Till"], ["shop.Till.ring"],
+                 ["shop.Till.get.balance"], ["shop.Till.open"], ["source", "sourced"],
+                 ["feval", "anonymous", "outer"], ["evalin"]]:
+        assert stacks.seconds("scopes", *path, "spin") > 0.05, path
+    stacks.expect_path("scopes", "quad", "dqagp_", "spin_once", share=1)
+    lines = bench.stacks("--lines")
+    assert lines.seconds(at("chick", "nest.m", "in the nested function")) > 0.1
+    assert lines.seconds(at("sourced", "sourced.m", "in the sourced file")) > 0.05
+
+
+def test_a_plugin_that_is_rebuilt_within_the_run_has_the_names_of_each_build(bench):
+    for build in ["first", "second"]:
+        bench.must(f'{MKOCTFILE} -g -Dwork_in_plugin={build}_build "$P/octave/relay.cc" '
+                   f"-o {build}.oct")
+    record(bench, "reloading.m")
+    stacks = bench.stacks()
+    for build in ["first", "second"]:
+        stacks.expect_path(f"use_{build}", "relay", f"{build}_build", share=1)
+
+
+def test_the_workers_of_blas_are_sampled_to_their_roots(bench):
+    if "OpenBLAS" not in ask_octave(bench, 'version ("-blas")') or len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs OpenBLAS, and two processors")
+    bench.environment["OPENBLAS_NUM_THREADS"] = bench.environment["OMP_NUM_THREADS"] = "2"
+    record(bench, "product.m")
+    stacks, kernel = bench.stacks(), re.compile(r"dgemm_kernel.*")
+    assert stacks.seconds("product", kernel) and stacks.seconds("start_thread", kernel)
+    assert stacks.whole_share() > 0.99
+
+
+def test_one_stack_goes_from_a_line_of_octave_into_java(bench):
+    if ask_octave(bench, 'usejava ("jvm")') != "1":
+        pytest.skip("this Octave was built without Java")
+    bench.environment["JAVA_HOME"] = str(JDK)
+    bench.must(f'{JDK}/bin/javac -g -d . "$P/jvm/Harbour.java"')
+    record(bench, "into_java.m")
+    bench.stacks().expect_path("into_java", "ship", "javaMethod", "octave_java::do_javaMethod",
+                               "Harbour.unload", "Harbour.load", share=0.99)
+    java_line = f"Harbour.unload (Harbour.java:{line_of('jvm/Harbour.java', 'the loading line')})"
+    bench.stacks("--lines").expect_path(at("ship", "into_java.m", "calls Java"), java_line)
+
+
+def read_until(terminal, text):
+    seen = b""
+    while text not in seen:
+        assert select.select([terminal], [], [], 120)[0], seen
+        seen += os.read(terminal, 4096)
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_ctrl_c_at_the_prompt_ends_the_call_and_leaves_no_stale_frame(bench, launcher):
+    terminal, other_end = pty.openpty()
+    line = f"exec setsid --ctty {bench.strata} record -o p.strata -- {launcher} {OPTIONS}"
+    with subprocess.Popen(["bash", "-c", line], cwd=bench.folder,
+                          env={**bench.environment, "TERM": "dumb"},
+                          stdin=other_end, stdout=other_end, stderr=other_end) as session:
+        try:
+            read_until(terminal, b":1> ")
+            os.write(terminal, b"endless ()\n")
+            read_until(terminal, b"under way")
+            os.write(terminal, b"\x03")
+            read_until(terminal, b"> ")
+            os.write(terminal, b"outer (); exit (3)\n")
+            read_until(terminal, b"strata: Next")
+            assert session.wait(120) == 3
+        finally:
+            os.close(terminal)
+            os.close(other_end)
+    stacks = bench.stacks()
+    assert stacks.seconds("endless", "spin") > 0.05 and stacks.seconds("outer", "spin") > 0.1
+    assert not stacks.seconds("endless", "outer")
+
+
+def test_an_unknown_octave_runs_with_native_frames_and_one_warning(bench):
+    """A copy of the interpreter has another name, with the same hash, for one of its functions."""
+    maps = ask_octave(bench, 'fileread (sprintf ("/proc/%d/maps", getpid ()))')
+    library = Path(re.search(r"/.*/liboctinterp\..*", maps)[0])
+    (bench.folder / library.name).write_bytes(
+        library.read_bytes().replace(b"19execute_user_script", b"19fWecute_user_script"))
+    bench.environment["LD_LIBRARY_PATH"] = str(library.parent)
+    record(bench, "kinds.m", f"env LD_PRELOAD=./{library.name} {OCTAVE_CLI}")
+    [warning] = [text for text in bench.report()["warnings"] if "incomplete" not in text]
+    assert "a version of Octave that strata does not know" in warning
+    stacks = bench.stacks()
+    assert stacks.seconds("sqrt") and not stacks.seconds("spin") and stacks.whole_share() > 0.99

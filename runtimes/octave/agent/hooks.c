@@ -17,8 +17,15 @@ struct string {
 
 typedef void string_accessor(struct string *result, const void *self);
 
+/* A virtual function, known by one class's table and that class's version of it. In Octave 10,
+ * the versions that are defined in headers are not exported. */
+struct virtual_accessor {
+    string_accessor *const *table, *sample;
+    size_t table_bytes;
+};
+
 static struct {
-    string_accessor *function_name, *script_name, *file_name;
+    struct virtual_accessor name, file_name;
     int (*statement_line)(const void *self);
     const void *(*body_expression)(const void *self);
     int (*expression_line)(const void *self);
@@ -30,8 +37,7 @@ static struct {
 void *octave_original_call, *octave_original_script, *octave_original_statement;
 extern char octave_wrap_call[], octave_wrap_script[], octave_wrap_statement[];
 extern char octave_return_call[], octave_return_script[], octave_return_statement[];
-uint64_t octave_describe_function(const void *function);
-uint64_t octave_describe_script(const void *script);
+uint64_t octave_describe_code(const void *code);
 uint64_t octave_describe_statement(const void *statement);
 
 /* The ids of live functions. Only the interpreter's thread runs .m code. */
@@ -69,13 +75,26 @@ static bool send_function(struct octave_function_record record, const struct str
     return true;
 }
 
-static uint64_t describe(const void *code, string_accessor *get_name) {
+/* The object's own version, or NULL. The table is filled in only after the library was hooked. */
+static string_accessor *override_of(const struct virtual_accessor *accessor, const void *object) {
+    enum { HEADER_WORDS = 2 };
+    for (size_t slot = HEADER_WORDS; slot < accessor->table_bytes / sizeof(void *); slot++)
+        if (accessor->table[slot] == accessor->sample)
+            return (*(string_accessor *const *const *)object)[slot - HEADER_WORDS];
+    return NULL;
+}
+
+uint64_t octave_describe_code(const void *code) {
     struct known_code *known = known_code(code);
     if (known->code == code || !session_is_live())
         return known->id;
+    string_accessor *get_name = override_of(&octave.name, code);
+    string_accessor *get_file = override_of(&octave.file_name, code);
+    if (!get_name || !get_file)
+        return 0;
     struct string name, file;
     get_name(&name, code);
-    octave.file_name(&file, code);
+    get_file(&file, code);
     uint64_t line = anonymous_line(code, &name);
     uint64_t id =
         memo_mix_bytes(memo_mix_bytes(line, name.text, name.length), file.text, file.length);
@@ -84,14 +103,6 @@ static uint64_t describe(const void *code, string_accessor *get_name) {
     octave.destroy_string(&name);
     octave.destroy_string(&file);
     return id;
-}
-
-uint64_t octave_describe_function(const void *function) {
-    return describe(function, octave.function_name);
-}
-
-uint64_t octave_describe_script(const void *script) {
-    return describe(script, octave.script_name);
 }
 
 uint64_t octave_describe_statement(const void *statement) {
@@ -107,19 +118,23 @@ static void destroy_code(void *code) {
     octave.destroy_code(code);
 }
 
+static bool find_accessor(const struct image *library, struct virtual_accessor *accessor,
+                          const char *table, const char *sample) {
+    accessor->table = image_symbol(library, table, &accessor->table_bytes);
+    accessor->sample = image_symbol(library, sample, NULL);
+    return accessor->table && accessor->sample;
+}
+
 static bool hook(const struct image *library) {
-    octave.function_name =
-        image_symbol(library, "_ZNK20octave_user_function13profiler_nameB5cxx11Ev", NULL);
-    octave.script_name =
-        image_symbol(library, "_ZNK15octave_function13profiler_nameB5cxx11Ev", NULL);
-    octave.file_name =
-        image_symbol(library, "_ZNK16octave_user_code13fcn_file_nameB5cxx11Ev", NULL);
+    if (!find_accessor(library, &octave.name, "_ZTV20octave_user_function",
+                       "_ZNK20octave_user_function13profiler_nameB5cxx11Ev") ||
+        !find_accessor(library, &octave.file_name, "_ZTV19octave_dld_function",
+                       "_ZNK19octave_dld_function13fcn_file_nameB5cxx11Ev"))
+        return false;
     octave.statement_line = image_symbol(library, "_ZNK6octave14tree_statement4lineEv", NULL);
     octave.body_expression =
         image_symbol(library, "_ZN20octave_user_function12special_exprEv", NULL);
     octave.expression_line = image_symbol(library, "_ZNK6octave4tree4lineEv", NULL);
-    octave_returns =
-        (struct octave_returns){octave_return_call, octave_return_script, octave_return_statement};
 
     const struct patch destructor = {"_ZN16octave_user_codeD2Ev", destroy_code,
                                      &octave.destroy_code};
@@ -133,10 +148,14 @@ static bool hook(const struct image *library) {
         {"_ZN6octave14tree_evaluator15visit_statementERNS_14tree_statementE", octave_wrap_statement,
          &octave_original_statement},
     };
-    return octave.function_name && octave.script_name && octave.file_name &&
-           octave.statement_line && octave.destroy_string &&
-           patch_functions(library, &destructor, 1) &&
+    return octave.statement_line && patch_functions(library, &destructor, 1) &&
            patch_functions(library, wrappers, LENGTH(wrappers));
+}
+
+static bool is_interpreter(const struct image *object) {
+    const char *names = image_table(object, DT_STRTAB);
+    return image_symbol(object, "_ZN6octave11interpreter7executeEv", NULL) ||
+           (names && strstr(names + image_dynamic(object, DT_SONAME), "liboctinterp."));
 }
 
 /* Octave's library and libstdc++ come in either order. */
@@ -145,11 +164,14 @@ static void object_loaded(const struct image *object) {
     if (!octave.destroy_string)
         octave.destroy_string =
             image_symbol(object, "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEED1Ev", NULL);
-    if (image_symbol(object, "_ZN6octave11interpreter7executeEv", NULL))
+    if (is_interpreter(object))
         interpreter = *object;
     if (!interpreter.segments || !octave.destroy_string)
         return;
-    if (!hook(&interpreter))
+    if (hook(&interpreter)) /* the frames of only some of the wrappers would mislead */
+        octave_returns = (struct octave_returns){octave_return_call, octave_return_script,
+                                                 octave_return_statement};
+    else
         session_note("is a version of Octave that strata does not know, so its stacks show the "
                      "interpreter instead of .m functions");
     interpreter = (struct image){0};

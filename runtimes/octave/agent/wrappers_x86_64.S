@@ -27,6 +27,6 @@ end octave_wrap_\name
 .endm
 
 /* The first two return a class, whose address comes before `this`. */
-wrapper call, octave_describe_function, rdx
-wrapper script, octave_describe_script, rdx
+wrapper call, octave_describe_code, rdx
+wrapper script, octave_describe_code, rdx
 wrapper statement, octave_describe_statement, rsi

@@ -1,0 +1,3 @@
+function total ()
+  spin (0.1);
+end

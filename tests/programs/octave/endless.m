@@ -1,0 +1,6 @@
+function endless ()
+  spin (0.1);
+  disp ("under way");
+  fflush (stdout);
+  spin (Inf);
+end

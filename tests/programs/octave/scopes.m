@@ -1,0 +1,10 @@
+nest ();
+shop.total ();
+till = shop.Till ();
+till.ring ();
+value = till.balance;
+shop.Till.open ();
+source (file_in_loadpath ("sourced.m"));
+feval (str2func ("@() outer ()"));
+evalin ("base", "spin (0.1)");
+quad (@(x) spin_once (x), 0, 1);

@@ -1,0 +1,2 @@
+1;
+spin (0.1);  # in the sourced file
