@@ -22,7 +22,8 @@ if VERSION >= 11:
 CALLERS = {
     **{moment: {"once"} for moment in MOMENTS},
     "once": {"main"}, "mix": {"churn"}, "area": {"dispatch"}, "volume": {"dispatch"},
-    "churn": {"live", "target", "descend", "lambda$lambdas$0", "lambda$threads$1"},
+    "churn": {"live", "target", "descend", "lambda$lambdas$0", "lambda$threads$0",
+              "lambda$threads$1"},
     "copy": {"intrinsics"}, "step": {"applyAsLong"}, "live": {"redefinition"},
     "applyAsLong": {"replacement", "visitB", "visitC"}, "target": {"handles", "reflection"},
     "descend": {"descend", "recursion"}, "fall": {"fall", "overflow"},
