@@ -55,7 +55,7 @@ static enum launch_obstacle find_obstacle(const struct call *call) {
 
 /* The thread's buffer for frames is idle now. A mapping is the last resort, because a child of
  * vfork would leave it behind in its parent. */
-static long execute_with_ticket(const struct call *call) {
+static long execute_with_ticket(const struct call *call, enum launch_obstacle obstacle) {
     size_t size = launch_space(call->environment, session.agent_path);
     bool borrowed = current_thread && size <= sizeof current_thread->frames;
     long space = borrowed ? (long)current_thread->frames
@@ -65,7 +65,8 @@ static long execute_with_ticket(const struct call *call) {
         return execute(call, call->environment);
     struct launch_ticket ticket = session.ticket;
     ticket.launcher = session.process;
-    ticket.cpu_ns = session_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    ticket.cpu_ns =
+        obstacle == LAUNCH_STATIC ? UINT64_MAX : session_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     long result = execute(
         call, launch_environment((void *)space, call->environment, session.agent_path, &ticket));
     if (!borrowed)
@@ -75,10 +76,13 @@ static long execute_with_ticket(const struct call *call) {
 }
 
 static long announce_and_execute(const struct call *call, enum launch_obstacle obstacle) {
-    struct record_exec record = {(uint32_t)system_call(SYS_getpid), obstacle};
+    struct record_exec record = {(uint32_t)system_call(SYS_getpid),
+                                 (uint32_t)system_call(SYS_gettid), obstacle};
     exec_send_command(RECORD_EXEC, &record, sizeof record, call->path, call->arguments);
+    if (obstacle == LAUNCH_STATIC && session_is_live()) /* the collector will sample it */
+        ring_wait_drained(session.ring);
     long result = launch_passes_ticket(obstacle) && session_is_live()
-                      ? execute_with_ticket(call)
+                      ? execute_with_ticket(call, obstacle)
                       : execute(call, call->environment);
     session_send(RECORD_EXEC_FAILED, &record, sizeof record, NULL, 0);
     return result;

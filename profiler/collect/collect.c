@@ -77,7 +77,7 @@ static struct writer *open_recording(const struct collect_options *options, uint
 }
 
 static void record(const struct collect_options *options, struct shared_ring *shared,
-                   struct command *command, const struct origin *origin,
+                   struct command *command, struct lookout *lookout, const struct origin *origin,
                    struct collect_result *result) {
     struct writer *writer = open_recording(options, origin->unix_ns);
     if (!shared->ticket.may_use_perf && options->frequency > 100)
@@ -89,7 +89,7 @@ static void record(const struct collect_options *options, struct shared_ring *sh
         helm_start(shared, &(struct helm_course){options->delay_ns, options->duration_ns,
                                                  options->descriptor, await_flush, &naming});
     collection_add_command(naming.collection, command);
-    naming.drain = drain_start(shared);
+    naming.drain = drain_start(shared, lookout);
 
     pthread_t namer;
     int cause = naming.drain ? pthread_create(&namer, NULL, name_records, &naming) : EAGAIN;
@@ -118,8 +118,11 @@ struct error *collect_run(const struct collect_options *options, struct collect_
         return error;
     const struct origin origin = {clock_ns(CLOCK_MONOTONIC), clock_ns(CLOCK_REALTIME)};
     struct command command;
-    error = command_start(&command, options->command, &shared.ticket, &result->failure_status);
+    struct lookout *lookout = lookout_new(&shared);
+    error =
+        command_start(&command, options->command, &shared.ticket, lookout, &result->failure_status);
     if (!error)
-        record(options, &shared, &command, &origin, result);
+        record(options, &shared, &command, lookout, &origin, result);
+    lookout_free(lookout);
     return error;
 }

@@ -85,7 +85,11 @@ static void add_jit_files(struct processes *processes, struct live_process *proc
     for (size_t i = 0; i < record->jit.aliases.count; i++) {
         const struct code_alias *alias = &record->jit.aliases.items[i];
         const struct mapping *original = address_space_find(&process->space, alias->original);
-        if (original && !address_space_find(&process->space, alias->start))
+        if (address_space_find(&process->space, alias->start))
+            continue;
+        if (!original)
+            jit_code_add_alias(process->jit, *alias);
+        else
             address_space_map(&process->space,
                               (struct mapping){alias->start, alias->end,
                                                original->bias + alias->start - alias->original,
@@ -123,6 +127,9 @@ static void add_to_process(struct collection *collection, struct live_process *p
     switch (header->kind) {
     case RECORD_SAMPLE:
         samples_add(&collection->samples, process, header, body);
+        break;
+    case RECORD_SNAPSHOT:
+        samples_add_snapshot(&collection->samples, process, header, body);
         break;
     case RECORD_TALLY:
         tallies_follow(&collection->tallies, process, header, body);

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -30,7 +31,7 @@ static struct error *find_agent(char **path) {
     CLEANUP(cleanup_free) char *self = realpath("/proc/self/exe", NULL);
     if (!self)
         return error_errno("cannot find the agent without /proc/self/exe");
-    *path = memory_format("%s/lib/strata/libstrata-agent.so", dirname(dirname(self)));
+    *path = memory_format("%s/lib/strata/" LAUNCH_AGENT_FILE, dirname(dirname(self)));
     int descriptor = open(*path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return error_errno("reinstall strata: cannot read its agent %s", *path);
@@ -69,9 +70,9 @@ static char *find_program(const char *name) {
 }
 
 /* Returns 0, or why the exec failed. The child gets the signal state that strata was given. */
-static int spawn(struct command *command, char *const environment[]) {
+static int spawn(struct command *command, char *const environment[], struct lookout *lookout) {
     int report[2], cause = 0;
-    if (pipe2(report, O_CLOEXEC) != 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, report) != 0)
         return errno;
     sigset_t blocked = awaited_signals(), given_mask;
     sigaddset(&blocked, SIGPIPE);
@@ -83,13 +84,20 @@ static int spawn(struct command *command, char *const environment[]) {
     if (command->pid == 0) {
         signal(SIGCHLD, given_child_action);
         sigprocmask(SIG_SETMASK, &given_mask, NULL);
+        close(report[0]);
+        while (command->obstacle == LAUNCH_STATIC && read(report[1], &cause, 1) < 0 &&
+               errno == EINTR)
+            continue; /* until the lookout is ready */
         execvpe(command->path, command->arguments, environment);
         cause = errno;
         _exit(write(report[1], &cause, sizeof cause) < 0 ? STATUS_OWN_FAILURE : STATUS_CANNOT_RUN);
     }
     if (command->pid < 0)
         cause = errno;
+    else if (command->obstacle == LAUNCH_STATIC)
+        lookout_watch(lookout, (uint32_t)command->pid);
     close(report[1]);
+    shutdown(report[0], SHUT_WR);
     if (read(report[0], &cause, sizeof cause) > 0)
         waitpid(command->pid, NULL, 0);
     close(report[0]);
@@ -116,7 +124,8 @@ static struct error *not_found(const char *name) {
 }
 
 struct error *command_start(struct command *command, char *const arguments[],
-                            const struct launch_ticket *ticket, int *status) {
+                            const struct launch_ticket *ticket, struct lookout *lookout,
+                            int *status) {
     CLEANUP(cleanup_free) char *agent = NULL;
     struct error *error = find_agent(&agent);
     if (error)
@@ -128,9 +137,13 @@ struct error *command_start(struct command *command, char *const arguments[],
     }
     command->obstacle = launch_inspect(AT_FDCWD, command->path, agent);
     CLEANUP(cleanup_free) void *space = memory_zeroed(launch_space(environ, agent), 1);
-    int cause = spawn(command, launch_passes_ticket(command->obstacle)
-                                   ? launch_environment(space, environ, agent, ticket)
-                                   : environ);
+    struct launch_ticket own_ticket = *ticket;
+    own_ticket.cpu_ns = command->obstacle == LAUNCH_STATIC ? UINT64_MAX : 0;
+    int cause = spawn(command,
+                      launch_passes_ticket(command->obstacle)
+                          ? launch_environment(space, environ, agent, &own_ticket)
+                          : environ,
+                      lookout);
     if (cause) {
         if (command->pid > 0)
             *status = cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "collect/outside/lookout.h"
 #include "collect/witness.h"
 #include "wire/launch.h"
 
@@ -23,7 +24,8 @@ struct command_end {
 /* From here on, the signals that are meant for the command are blocked, in new threads too, and
  * stdin and stdout are the command's alone. On failure, sets `status` if the fault is not ours. */
 struct error *command_start(struct command *command, char *const arguments[],
-                            const struct launch_ticket *ticket, int *status);
+                            const struct launch_ticket *ticket, struct lookout *lookout,
+                            int *status);
 
 /* Passes signals on until the command has ended. */
 struct command_end command_wait(struct command *command);

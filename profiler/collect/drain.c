@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/table.h"
 #include "collect/hooks/planner.h"
+#include "collect/pid_spaces.h"
 #include "wire/system_x86_64.h"
 
 #include <errno.h>
@@ -12,7 +13,7 @@
 
 enum {
     POLL_NS = 25000000,
-    POLLS_PER_RECLAIM = 40,
+    RECLAIM_INTERVAL_NS = 1000000000,
     QUEUE_BYTE_LIMIT = 256 << 20, /* past it the ring fills up, and the agents count their losses */
 };
 
@@ -21,6 +22,8 @@ struct drain {
     pthread_t thread;
     struct table opened; /* identities of objects */
     struct planner planner;
+    struct pid_spaces pid_spaces;
+    struct lookout *lookout;
 
     pthread_mutex_t lock;
     pthread_cond_t drained;
@@ -29,6 +32,7 @@ struct drain {
 };
 
 static void open_files(struct drain *drain, struct drained_record *record) {
+    pid_spaces_translate(&drain->pid_spaces, record, drain->queue.bytes.items);
     struct cursor body = drained_body(record, drain->queue.bytes.items);
     struct record_object object;
     struct record_jit_running jit;
@@ -41,8 +45,8 @@ static void open_files(struct drain *drain, struct drained_record *record) {
         }
         *opened |= record->file >= 0;
     } else if (record->header.kind == RECORD_JIT_RUNNING && cursor_read(&body, &jit, sizeof jit)) {
-        record->file = program_files_open_perf_map(jit.pid);
-        record->jit = program_files_read_mappings(jit.pid);
+        record->file = program_files_open_perf_map(&jit);
+        record->jit = program_files_read_mappings(&jit);
     }
 }
 
@@ -56,6 +60,7 @@ static bool drain_once(struct drain *drain) {
         uint64_t order = ring_read(drain->ring, &drain->queue);
         for (size_t i = first; i < drain->queue.records.count; i++)
             open_files(drain, &drain->queue.records.items[i]);
+        lookout_read(drain->lookout, &drain->queue, first, last);
         drain->ring->drained_order = order;
         drain->ring->drains++;
         system_call(SYS_futex, &drain->ring->drains, FUTEX_WAKE, INT_MAX);
@@ -68,21 +73,27 @@ static bool drain_once(struct drain *drain) {
 static void *keep_draining(void *argument) {
     struct drain *drain = argument;
     uint64_t held[RING_LANES] = {0};
-    for (unsigned polls = 0;;) {
+    for (long paused_ns = 0;;) {
         uint32_t rung = drain->ring->doorbell;
         if (drain_once(drain))
             return NULL;
+        uint64_t patience_ns = lookout_patience_ns(drain->lookout);
+        long pause_ns = patience_ns < POLL_NS ? (long)patience_ns : POLL_NS;
         if (system_call(SYS_futex, &drain->ring->doorbell, FUTEX_WAIT, rung,
-                        &(struct timespec){.tv_nsec = POLL_NS}) == -ETIMEDOUT &&
-            ++polls % POLLS_PER_RECLAIM == 0)
+                        &(struct timespec){.tv_nsec = pause_ns}) == -ETIMEDOUT &&
+            (paused_ns += pause_ns) >= RECLAIM_INTERVAL_NS) {
             ring_reclaim(drain->ring, held);
+            paused_ns = 0;
+        }
     }
 }
 
-struct drain *drain_start(struct shared_ring *shared) {
+struct drain *drain_start(struct shared_ring *shared, struct lookout *lookout) {
     struct drain *drain = memory_zeroed(1, sizeof *drain);
     *drain = (struct drain){.ring = shared->ring,
                             .planner.shared = shared,
+                            .pid_spaces.own = (uint32_t)shared->ring->pid_space,
+                            .lookout = lookout,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .drained = PTHREAD_COND_INITIALIZER};
     if (pthread_create(&drain->thread, NULL, keep_draining, drain) == 0)
@@ -105,6 +116,7 @@ bool drain_next_batch(struct drain *drain, struct drain_batch *batch) {
         pthread_join(drain->thread, NULL);
         drain_batch_free(&drain->queue);
         table_free(&drain->opened);
+        pid_spaces_free(&drain->pid_spaces);
         free(drain);
     }
     return !over;

@@ -2,12 +2,14 @@
  * can delete them, and plans their hooks. It queues the records, so that slow naming loses none. */
 #pragma once
 
+#include "collect/outside/lookout.h"
 #include "collect/ring_reader.h"
 #include "collect/shared_ring.h"
 
 struct drain;
 
-struct drain *drain_start(struct shared_ring *shared); /* NULL if there is no thread to be had */
+/* NULL if there is no thread to be had. */
+struct drain *drain_start(struct shared_ring *shared, struct lookout *lookout);
 
 /* Replaces the batch with the records queued since the last call, perhaps none, after a short wait.
  * Once the drain has finished and all were handed out, frees it and returns false. */

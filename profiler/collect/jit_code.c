@@ -36,6 +36,7 @@ struct jit_code {
     uint64_t started_ns, started_unix_ns;
     struct jit_file sources[2]; /* by enum jitmap_format */
     struct table functions;     /* by the address of a name, which its map keeps */
+    ARRAY(struct code_alias) aliases;
     uint64_t unnamed_frames;
     bool excused;
     ARRAY(struct held_sample) held;
@@ -79,6 +80,7 @@ void jit_code_free(struct jit_code *code) {
     for (size_t i = 0; i < LENGTH(code->sources); i++)
         jitmap_free(code->sources[i].map);
     table_free(&code->functions);
+    array_free(&code->aliases);
     free(code->process_name);
     free(code);
 }
@@ -128,19 +130,42 @@ void jit_code_add_files(struct jit_code *code, int perf_map, int jitdump) {
     add_file(code, JITMAP_JITDUMP, jitdump);
 }
 
+void jit_code_add_alias(struct jit_code *code, struct code_alias alias) {
+    for (size_t i = 0; i < code->aliases.count; i++)
+        if (memcmp(&code->aliases.items[i], &alias, sizeof alias) == 0)
+            return;
+    array_push(&code->aliases, alias);
+}
+
 void jit_code_excuse(struct jit_code *code) {
     code->excused = true;
 }
 
 /* The jitdump file comes first, since it has true times, and lines. */
-static bool look_up(struct jit_code *code, uint64_t address, uint64_t time_ns,
-                    struct jitmap_place *place) {
+static bool look_up_in_files(struct jit_code *code, uint64_t address, uint64_t time_ns,
+                             struct jitmap_place *place) {
     for (; code; time_ns = code->started_ns, code = code->parent) {
         struct jitmap *dump = code->sources[JITMAP_JITDUMP].map;
         struct jitmap *perf_map = code->sources[JITMAP_PERF_MAP].map;
         if ((dump && jitmap_lookup(dump, address, time_ns, place)) ||
             (perf_map && jitmap_lookup(perf_map, address, time_ns, place)))
             return true;
+    }
+    return false;
+}
+
+static bool look_up(struct jit_code *code, uint64_t address, uint64_t time_ns,
+                    struct jitmap_place *place) {
+    if (look_up_in_files(code, address, time_ns, place))
+        return true;
+    for (size_t i = code->aliases.count; i--;) {
+        const struct code_alias *alias = &code->aliases.items[i];
+        uint64_t distance = alias->original - alias->start;
+        if (address >= alias->start && address < alias->end &&
+            look_up_in_files(code, address + distance, time_ns, place)) {
+            place->start -= distance;
+            return true;
+        }
     }
     return false;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "collect/keeper.h"
+#include "collect/program_files.h"
 #include "collect/stack.h"
 
 struct jit_code;
@@ -16,6 +17,9 @@ void jit_code_free(struct jit_code *code); /* NULL is fine */
 
 /* Takes the descriptors. Either can be negative, or be for a file that it has already. */
 void jit_code_add_files(struct jit_code *code, int perf_map, int jitdump);
+
+/* Code in that range that has no name of its own is looked for at the original. */
+void jit_code_add_alias(struct jit_code *code, struct code_alias alias);
 
 /* The user has been told why this process's code has no names, and needs no other advice. */
 void jit_code_excuse(struct jit_code *code);

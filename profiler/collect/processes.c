@@ -9,7 +9,7 @@
 static const char *const obstacle_reasons[LAUNCH_OBSTACLE_COUNT] = {
     [LAUNCH_CLEAR] = "it ended while loading, lacked memory, or has another user or container",
     [LAUNCH_NO_PROGRAM] = "its file could not be examined",
-    [LAUNCH_STATIC] = "it is statically linked",
+    [LAUNCH_STATIC] = "it is statically linked, and perf events are not allowed",
     [LAUNCH_PRIVILEGED] = "it is setuid, setgid or has capabilities",
     [LAUNCH_32_BIT] = "it is a 32-bit program",
     [LAUNCH_FOREIGN] = "it is not built for x86-64 glibc",
@@ -111,6 +111,9 @@ static const struct live_process *find_parent(struct processes *processes, uint3
     if (announced && announced->obstacle == LAUNCH_STATIC)
         return begin_unentered(processes, pid);
     if (!announced) {
+        const struct live_process *before = get(&processes->by_pid, pid);
+        if (before && before->lacks_agent && !before->has_ended)
+            return before;
         begin_unentered(processes, started->parent_pid);
         const struct live_process *parent = get(&processes->by_pid, started->parent_pid);
         if (parent && parent->facts.not_entered)
@@ -125,9 +128,14 @@ static void follow_start(struct processes *processes, const struct record *heade
     struct record_started started;
     if (!cursor_read(body, &started, sizeof started))
         return;
-    const struct live_process *parent = find_parent(processes, header->tid, &started);
-    struct live_process *process =
-        create_from(processes, parent, header->tid, body, header->time_ns);
+    bool lacks_agent = header->tag == STARTED_WITHOUT_AGENT;
+    struct live_process *process = lacks_agent ? get(&processes->executing, header->tid) : NULL;
+    if (process)
+        put(&processes->executing, header->tid, NULL);
+    else
+        process = create_from(processes, find_parent(processes, header->tid, &started), header->tid,
+                              body, header->time_ns);
+    process->lacks_agent = lacks_agent;
     put(&processes->by_number, header->process, process);
     begin(processes, process);
 }
@@ -142,6 +150,7 @@ static void follow_fork(struct processes *processes, const struct record *header
     if (header->kind == RECORD_FORKING && parent && !child) {
         child = create(processes, parent, 0, parent->facts.name, header->time_ns);
         child->forked_from = parent;
+        child->lacks_agent = parent->lacks_agent;
         child->space = address_space_copy(&parent->space);
         for (size_t i = 0; i < parent->arguments.count; i++)
             array_push(&child->arguments, memory_string(parent->arguments.items[i]));

@@ -28,6 +28,7 @@ struct live_process {
     uint32_t id; /* 0 while its fork or exec is under way */
     struct process facts;
     bool has_ended;
+    bool lacks_agent; /* and is sampled from outside */
     ARRAY(char *) arguments;
     enum launch_obstacle obstacle;
     struct address_space space;

@@ -86,9 +86,48 @@ int program_files_open_object(uint32_t tid, const struct record_object *object, 
     return -1;
 }
 
-int program_files_open_perf_map(uint32_t pid) {
-    CLEANUP(cleanup_free) char *process_path = memory_format("/proc/%u", pid);
-    CLEANUP(cleanup_free) char *path = memory_format("/tmp/perf-%u.map", pid);
+int program_files_open_mapped(uint32_t pid, const char *path, uint64_t inode, struct stat *file) {
+    CLEANUP(cleanup_free) char *program = memory_format("/proc/%u/exe", pid);
+    CLEANUP(cleanup_free) char *outside = outside_path(pid, path);
+    const char *candidates[] = {path, outside, program};
+    for (size_t i = 0; i < LENGTH(candidates); i++) {
+        int descriptor = open_regular(candidates[i], 0, file);
+        if (descriptor >= 0 && file->st_ino == inode)
+            return descriptor;
+        cleanup_close(&descriptor);
+    }
+    return -1;
+}
+
+size_t program_files_read_arguments(uint32_t pid, char *into, size_t size) {
+    CLEANUP(cleanup_free) char *path = memory_format("/proc/%u/cmdline", pid);
+    CLEANUP(cleanup_close) int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = descriptor < 0 ? 0 : read(descriptor, into, size);
+    if (length <= 0)
+        return 0;
+    into[length - 1] = '\0';
+    return (size_t)length;
+}
+
+bool program_files_has_segment(uint32_t tid, uint64_t segment) {
+    CLEANUP(cleanup_free) char *path = memory_format("/proc/%u/maps", tid), *line = NULL;
+    CLEANUP(cleanup_fclose) FILE *maps = fopen(path, "re");
+    unsigned long inode;
+    for (size_t capacity = 0; maps && getline(&line, &capacity, maps) > 0;)
+        if (strstr(line, " /SYSV") && sscanf(line, "%*s %*s %*s %*s %lu", &inode) == 1 &&
+            inode == segment)
+            return true;
+    return false;
+}
+
+/* The process may have a root, or a /tmp, of its own. */
+int program_files_open_perf_map(const struct record_jit_running *jit) {
+    CLEANUP(cleanup_free) char *process_path = memory_format("/proc/%u", jit->pid);
+    CLEANUP(cleanup_free) char *own_path = memory_format("/tmp/perf-%u.map", jit->own_pid);
+    CLEANUP(cleanup_free) char *root = outside_path(jit->pid, "/");
+    CLEANUP(cleanup_free)
+    char *path =
+        access(root, X_OK) == 0 ? outside_path(jit->pid, own_path) : memory_string(own_path);
     struct stat process, file;
     uid_t user = stat(process_path, &process) == 0 ? process.st_uid : geteuid();
     int descriptor = open_regular(path, O_NOFOLLOW, &file);
@@ -102,6 +141,7 @@ int program_files_open_perf_map(uint32_t pid) {
 struct file_mapping {
     unsigned long start, end, offset, inode;
     unsigned major, minor;
+    char access[5];
 };
 
 static bool holds(const struct file_mapping *whole, const struct file_mapping *part) {
@@ -114,16 +154,24 @@ static void find_aliases(const struct file_mapping *code, size_t count,
                          struct jit_mappings *found) {
     for (const struct file_mapping *part = code; part < code + count; part++)
         for (const struct file_mapping *whole = code; whole < code + count; whole++)
-            if (holds(whole, part))
+            if (part->access[2] == 'x' && holds(whole, part))
                 array_push(&found->aliases,
                            (struct code_alias){part->start, part->end,
                                                whole->start + part->offset - whole->offset});
 }
 
-struct jit_mappings program_files_read_mappings(uint32_t pid) {
+/* The path counts from the collector's root if that leads there, and otherwise from the process's.
+ */
+static int open_jitdump(uint32_t pid, const char *path) {
+    CLEANUP(cleanup_free) char *outside = outside_path(pid, path);
+    int descriptor = open_regular(outside, 0, &(struct stat){0});
+    return descriptor >= 0 ? descriptor : open_regular(path, 0, &(struct stat){0});
+}
+
+struct jit_mappings program_files_read_mappings(const struct record_jit_running *jit) {
     struct jit_mappings found = {.jitdump = -1};
-    CLEANUP(cleanup_free) char *maps_path = memory_format("/proc/%u/maps", pid);
-    CLEANUP(cleanup_free) char *dump_name = memory_format("/jit-%u.dump\n", pid);
+    CLEANUP(cleanup_free) char *maps_path = memory_format("/proc/%u/maps", jit->pid);
+    CLEANUP(cleanup_free) char *dump_name = memory_format("/jit-%u.dump\n", jit->own_pid);
     CLEANUP(cleanup_fclose) FILE *maps = fopen(maps_path, "re");
     CLEANUP(cleanup_free) char *line = NULL;
     CLEANUP(array_free) ARRAY(struct file_mapping) code = {0};
@@ -132,10 +180,11 @@ struct jit_mappings program_files_read_mappings(uint32_t pid) {
         struct file_mapping mapping;
         if (strstr(line, dump_name) && found.jitdump < 0) {
             line[length - 1] = '\0';
-            found.jitdump = open_regular(strchr(line, '/'), 0, &(struct stat){0});
-        } else if (sscanf(line, "%lx-%lx %*2cx%*c %lx %x:%x %lu", &mapping.start, &mapping.end,
-                          &mapping.offset, &mapping.major, &mapping.minor, &mapping.inode) == 6 &&
-                   mapping.inode) {
+            found.jitdump = open_jitdump(jit->pid, strchr(line, '/'));
+        } else if (sscanf(line, "%lx-%lx %4s %lx %x:%x %lu", &mapping.start, &mapping.end,
+                          mapping.access, &mapping.offset, &mapping.major, &mapping.minor,
+                          &mapping.inode) == 7 &&
+                   mapping.inode && (mapping.access[2] == 'x' || mapping.access[3] == 's')) {
             array_push(&code, mapping);
         }
     }

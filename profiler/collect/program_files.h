@@ -5,13 +5,26 @@
 #include "base/array.h"
 #include "wire/records.h"
 
+#include <stdbool.h>
+#include <sys/stat.h>
+
 /* The very file that the thread has loaded, or a copy of it. */
 int program_files_open_object(uint32_t tid, const struct record_object *object, const char *path);
 
-/* Only one that belongs to the process's user. It may still be left over from an earlier one. */
-int program_files_open_perf_map(uint32_t pid);
+/* The same for a file that is known by its inode. */
+int program_files_open_mapped(uint32_t pid, const char *path, uint64_t inode, struct stat *file);
 
-/* Code that is mapped a second time, as V8 does with its built-ins to have them near its own. */
+/* Reads as much of the command line as fits, ends it with a NUL, and returns its size or 0. */
+size_t program_files_read_arguments(uint32_t pid, char *into, size_t size);
+
+/* Whether the thread has attached that System V segment. */
+bool program_files_has_segment(uint32_t tid, uint64_t segment);
+
+/* Only one that belongs to the process's user. It may still be left over from an earlier one. */
+int program_files_open_perf_map(const struct record_jit_running *jit);
+
+/* Code that is mapped a second time, as V8 does with its built-ins to have them near its own,
+ * and as a JIT may that writes through one mapping and runs through another. */
 struct code_alias {
     uint64_t start, end, original;
 };
@@ -22,4 +35,4 @@ struct jit_mappings {
     ARRAY(struct code_alias) aliases;
 };
 
-struct jit_mappings program_files_read_mappings(uint32_t pid);
+struct jit_mappings program_files_read_mappings(const struct record_jit_running *jit);

@@ -72,6 +72,22 @@ void ring_reclaim(struct ring *ring, uint64_t held[RING_LANES]) {
     }
 }
 
+struct drained_record *drain_batch_add(struct drain_batch *batch, struct record header,
+                                       const struct iovec *parts, size_t count) {
+    size_t offset = batch->bytes.count;
+    for (size_t i = 0; i < count; i++) {
+        array_reserve(&batch->bytes, parts[i].iov_len + sizeof(uint64_t));
+        if (parts[i].iov_len)
+            memcpy(batch->bytes.items + batch->bytes.count, parts[i].iov_base, parts[i].iov_len);
+        batch->bytes.count += parts[i].iov_len;
+    }
+    header.size = (uint32_t)(sizeof header + batch->bytes.count - offset);
+    batch->bytes.count = ring_padded(batch->bytes.count);
+    array_push(&batch->records,
+               (struct drained_record){header, offset, .file = -1, .jit.jitdump = -1});
+    return &batch->records.items[batch->records.count - 1];
+}
+
 struct cursor drained_body(const struct drained_record *record, const uint8_t *batch_bytes) {
     return (struct cursor){.at = batch_bytes + record->body_offset,
                            .left = record->header.size - sizeof record->header};

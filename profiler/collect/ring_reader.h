@@ -29,6 +29,10 @@ uint64_t ring_read(struct ring *ring, struct drain_batch *batch);
  * last call, zeroed at first; calls should be a second or so apart. */
 void ring_reclaim(struct ring *ring, uint64_t held[RING_LANES]);
 
+/* Appends a record of the collector's own making. The pointer lasts until the batch grows. */
+struct drained_record *drain_batch_add(struct drain_batch *batch, struct record header,
+                                       const struct iovec *parts, size_t count);
+
 struct cursor drained_body(const struct drained_record *record, const uint8_t *batch_bytes);
 
 void drain_batch_free(struct drain_batch *batch); /* suits CLEANUP */

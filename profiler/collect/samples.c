@@ -1,6 +1,10 @@
 #include "collect/samples.h"
 
+#include "base/memory.h"
 #include "collect/objects.h"
+#include "collect/outside/snapshot.h"
+
+#include <string.h>
 
 /* The root of a stack whose walk did not reach the thread's own. */
 static const char *const failure_names[WALK_END_COUNT] = {
@@ -12,6 +16,7 @@ static const char *const failure_names[WALK_END_COUNT] = {
     [WALK_RUNTIME_FRAME] = "[unwind failed: runtime frame in flux]",
     [WALK_SIGNAL_BLOCKED] = "[lost: the sampling signal was blocked]",
     [WALK_WAIT_UNSEEN] = "[no stack: a page fault, a stop, or a call without a hook]",
+    [WALK_UNSAMPLED] = "[no stack: in the kernel, or too brief to sample]",
 };
 
 static void push_named(struct samples *samples, const char *name, enum layer layer,
@@ -131,6 +136,23 @@ void samples_add(struct samples *samples, struct live_process *process, const st
         return;
     samples->total_ns += raw.weight_ns;
     samples_write(samples, process, header->tid, header->time_ns, &raw, &samples->stack);
+}
+
+void samples_add_snapshot(struct samples *samples, struct live_process *process,
+                          const struct record *header, struct cursor *body) {
+    struct record_sample raw;
+    if (!cursor_read(body, &raw, sizeof raw) ||
+        !scope_was_on(samples->scope, header->time_ns, &(uint64_t){0}))
+        return;
+    CLEANUP(array_free) snapshot_frames words = {0};
+    array_reserve(&words, sizeof raw / sizeof *words.items);
+    words.count = sizeof raw / sizeof *words.items;
+    if (body->left)
+        raw.end = snapshot_unwind(*body, &process->space, &words);
+    memcpy(words.items, &raw, sizeof raw);
+    samples_add(samples, process, header,
+                &(struct cursor){.at = (const uint8_t *)words.items,
+                                 .left = words.count * sizeof *words.items});
 }
 
 static uint32_t frame_id(const struct samples *samples, size_t index) {

@@ -18,6 +18,10 @@ struct samples {
 void samples_add(struct samples *samples, struct live_process *process, const struct record *header,
                  struct cursor *body);
 
+/* The same for a sample that is still to be unwound. */
+void samples_add_snapshot(struct samples *samples, struct live_process *process,
+                          const struct record *header, struct cursor *body);
+
 /* The same in two steps. The first fills in `raw` and `samples->stack`, and returns false if the
  * sample is not to be kept. */
 bool samples_name(struct samples *samples, const struct live_process *process,

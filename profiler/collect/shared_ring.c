@@ -1,6 +1,7 @@
 #include "collect/shared_ring.h"
 
 #include "base/clock.h"
+#include "wire/pid_space.h"
 #include "wire/task_clock.h"
 #include "wire/ticks_x86_64.h"
 
@@ -98,6 +99,7 @@ struct error *shared_ring_create(struct shared_ring *shared, unsigned frequency,
     ring->next_process = 1;
     ring->stalled_at = UINT32_MAX;
     ring->plan_bytes = plan_bytes;
+    ring->pid_space = pid_space_of_self();
     ring->tally_count = tally_count;
     publish_wishes(ring, wishes);
     hold_life_sign(ring);

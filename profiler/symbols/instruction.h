@@ -14,6 +14,9 @@ struct instruction {
 /* Takes the instruction at the start of `code`, which is not empty and lies at `address`. */
 struct instruction instruction_decode(struct cursor *code, uint64_t address);
 
+/* Whether exactly these bytes are a call. */
+bool instruction_is_whole_call(const uint8_t *bytes, size_t size);
+
 /* In Intel's syntax, allocated. */
 char *instruction_text(const struct instruction *instruction);
 

@@ -33,6 +33,13 @@ struct instruction instruction_decode(struct cursor *code, uint64_t address) {
     return instruction;
 }
 
+bool instruction_is_whole_call(const uint8_t *bytes, size_t size) {
+    ZydisDecoder decoder = new_decoder();
+    ZydisDecodedInstruction decoded;
+    return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, &decoded)) &&
+           decoded.length == size && decoded.mnemonic == ZYDIS_MNEMONIC_CALL;
+}
+
 char *instruction_text(const struct instruction *instruction) {
     ZydisDecoder decoder = new_decoder();
     ZydisDecodedInstruction decoded;

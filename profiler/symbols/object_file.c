@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "symbols/debug_info.h"
+#include "symbols/frame_rule.h"
 #include "symbols/instruction.h"
 #include "symbols/unwind_entries.h"
 
@@ -119,6 +120,11 @@ size_t object_file_aliases(struct object_file *file, uint64_t address, struct sy
 
 struct return_place object_file_return_place(struct object_file *file, uint64_t address) {
     return unwind_entries_return_place(&file->image, address);
+}
+
+struct frame_rule object_file_frame_rule(struct object_file *file, uint64_t address,
+                                         enum unwind_tables kind) {
+    return frame_rule_read(&file->image, address, kind);
 }
 
 const char *object_file_pointee(struct object_file *file, uint64_t address) {

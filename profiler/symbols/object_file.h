@@ -83,6 +83,21 @@ struct return_place {
 
 struct return_place object_file_return_place(struct object_file *file, uint64_t address);
 
+enum { FRAME_RULE_REGISTERS = 17 }; /* as DWARF numbers them, with the return address last */
+
+/* The caller's stack pointer, or CFA, is the register `base` plus `offset`. */
+struct frame_rule {
+    enum { FRAME_RULE_UNKNOWN, FRAME_RULE_PLAIN, FRAME_RULE_ROOT } kind;
+    int base;
+    int64_t offset;
+    int32_t saved_at[FRAME_RULE_REGISTERS]; /* from the CFA, or 0 */
+};
+
+enum unwind_tables { TABLES_FOR_EXCEPTIONS, TABLES_FOR_DEBUGGERS };
+
+struct frame_rule object_file_frame_rule(struct object_file *file, uint64_t address,
+                                         enum unwind_tables kind);
+
 /* The symbol that the loader makes the pointer at an address lead to, or NULL. */
 const char *object_file_pointee(struct object_file *file, uint64_t address);
 

@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define LAUNCH_AGENT_FILE "libstrata-agent.so"
+
 enum launch_obstacle {
     LAUNCH_CLEAR,
     LAUNCH_NO_PROGRAM, /* the exec is going to fail */
@@ -35,7 +37,7 @@ struct launch_ticket {
     uint64_t segment; /* the ring's System V id */
     uint64_t cookie;
     uint64_t launcher; /* the process that calls exec */
-    uint64_t cpu_ns;   /* its thread's CPU time by then */
+    uint64_t cpu_ns; /* its thread's CPU time by then, or UINT64_MAX for a static program's heirs */
     uint64_t may_use_perf;
 };
 

@@ -26,6 +26,9 @@ enum record_kind {
     RECORD_NAME,    /* of a function that no pattern fits, and that one might have meant */
     RECORD_NOTE,    /* a sentence for the user; with a tag, on why that runtime has no names */
     RECORD_RUNTIME, /* for the runtime with the header's tag, in that runtime's own format */
+
+    /* From the collector's own lookout: record_sample, then any snapshot to unwind. */
+    RECORD_SNAPSHOT,
 };
 
 struct record {
@@ -34,9 +37,12 @@ struct record {
     uint16_t tag;
     uint32_t process; /* a number from the ring, new at each fork and exec: pids are reused */
     uint32_t tid;
-    uint64_t order;   /* counts up through all records of all processes */
-    uint64_t time_ns; /* CLOCK_MONOTONIC */
+    uint64_t order;     /* counts up through all records of all processes */
+    uint64_t time_ns;   /* CLOCK_MONOTONIC */
+    uint64_t pid_space; /* that its ids count in, for a kind that names a process; or 0 */
 };
+
+enum { STARTED_WITHOUT_AGENT = 1 }; /* a tag */
 
 struct record_started {
     uint32_t launcher; /* the process that called exec, or 0 for the command itself */
@@ -49,7 +55,7 @@ struct record_fork {
 
 /* A child of vfork or posix_spawn sends this as its parent's process, with its own pid. */
 struct record_exec {
-    uint32_t pid;
+    uint32_t pid, tid;
     uint32_t obstacle; /* enum launch_obstacle */
 };
 
@@ -71,6 +77,7 @@ struct record_object {
 
 struct record_jit_running {
     uint32_t pid;
+    uint32_t own_pid; /* in the names of its files, whatever the collector calls it */
 };
 
 /* What the time went to, beyond the innermost frame. */
@@ -87,6 +94,7 @@ enum walk_end {
     WALK_RUNTIME_FRAME,
     WALK_SIGNAL_BLOCKED, /* not a walk: time that passed while no sample could be taken */
     WALK_WAIT_UNSEEN,    /* nor this: a wait that no hook saw */
+    WALK_UNSAMPLED,      /* nor this: CPU time in which the clock gave no sample */
     WALK_END_COUNT,
 };
 

@@ -43,6 +43,7 @@ struct ring {
     uint64_t cookie; /* tells this ring from another segment that was given its id */
     uint64_t period_ns;
     uint64_t plan_bytes, tally_count;
+    uint64_t pid_space; /* the collector's */
 
     /* The collector holds this robust mutex, so the kernel marks it if the collector dies. */
     pthread_mutex_t collector_alive;

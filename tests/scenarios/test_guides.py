@@ -28,3 +28,9 @@ def test_ldc_does_not_put_a_templates_lines_in_the_programs_file(bench):
     owners = {row["name"].split(".")[0] for row in bench.report("--lines")["lines"]
               if (row["file"] or "").endswith("logs.d") and row["total_samples"] > 20}
     assert owners == {"D main", "logs"}
+
+
+def test_the_example_for_authors_of_jits_is_named_under_its_caller(bench):
+    bench.must(f"gcc -O2 -g '{ROOT}/examples/tiny_jit.c' -o tiny_jit")
+    bench.record("./tiny_jit")
+    bench.stacks().expect_path("_start", "main", "countdown")

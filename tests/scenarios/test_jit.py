@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from workbench import line_of
+from workbench import STRATA, line_of
 
 
 @pytest.fixture
@@ -20,7 +20,8 @@ def test_a_reused_address_has_the_name_of_its_time(bench, toy):
 
 
 @pytest.mark.parametrize("act, name", [("buffered", "named late"), ("frameless", "leaf"),
-                                       ("forked", "inherited")])
+                                       ("forked", "inherited"), ("in_memfd", "shared"),
+                                       ("named_where_written", "shared")])
 def test_jit_code_is_named_and_has_its_callers(bench, toy, act, name):
     bench.record_unchanged(f"{toy} {act}")
     assert bench.stacks().seconds("_start", "run", name) > 0.12
@@ -55,3 +56,33 @@ def test_a_jitdump_gives_lines(bench):
 
 def test_plain_node_is_told_which_flag_to_use(bench):
     assert "--perf-basic-prof" in record_node(bench, "").said
+
+
+@pytest.fixture
+def contained(bench):
+    """Makes a command run with pids, a /proc and a /tmp of its own."""
+    unshare = "unshare --user --map-root-user --pid --fork --mount-proc"
+    if bench.run(f"{unshare} sh -c 'mount -t tmpfs none /tmp && ls {STRATA}'").returncode:
+        pytest.skip("needs namespaces, and a build outside /tmp")
+    (bench.folder / "contained").write_text(
+        f"""exec {unshare} sh -c 'mount -t tmpfs none /tmp && exec "$@"' sh "$@"\n""")
+    return "sh contained"
+
+
+def test_jits_with_the_same_pid_in_two_namespaces_keep_their_own_names(bench, toy, contained):
+    done = bench.record_unchanged(
+        f"sh -c '{contained} {toy} in_memfd left & {contained} {toy} in_memfd right; wait'")
+    for name in ["left", "right"]:
+        assert 0.12 < bench.stacks().seconds("_start", "run", name) < 0.3, done.said
+    toys = [process for process in bench.report()["processes"] if process["name"] == "toy"]
+    assert len({process["pid"] for process in toys}) == 2
+
+
+@pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
+def test_node_is_named_inside_a_pid_namespace(bench, contained, flag):
+    bench.must('cp "$P/jit/collatz.js" .')
+    done = bench.record(f"{contained} sh -c 'cp collatz.js /tmp; cd /tmp; node {flag} collatz.js'")
+    assert done.stdout == "442\n"
+    stacks = bench.stacks()
+    stacks.expect_path("node", "node::Start", "steps", share=0.9)
+    assert stacks.seconds("[unnamed JIT code]") < 0.05 * stacks.total

@@ -47,22 +47,20 @@ def test_a_child_of_fork_has_no_second_thread(bench, family):
     assert bench.record(f"{family} alone_after_fork").stdout == "0 refusals\n"
 
 
-@pytest.mark.parametrize("flags, reason", [("-static", "statically linked"), ("-m32", "32-bit")])
-def test_a_program_that_cannot_be_entered_runs_and_is_named(bench, flags, reason):
-    family = bench.build("processes/family.c", flags)
+def test_a_program_that_cannot_be_entered_runs_and_is_named(bench):
+    family = bench.build("processes/family.c", "-m32")
     if bench.run(f"{family} work").returncode:
         pytest.skip("this kernel runs no such program")
     (bench.folder / "script").write_text(f"#!{bench.folder}/family work\n")
     bench.must("chmod +x script")
     for command in [f"{family} work", f"sh -c '{family} work; true'", "env ./script"]:
         done = bench.record_unchanged(command)
-        assert done.returncode == 0 and reason in done.said
+        assert done.returncode == 0 and "32-bit" in done.said
 
 
 def test_children_of_a_static_program_are_followed(bench, family):
     bench.build("processes/sandbox.c", "-static")
-    done = bench.record_unchanged(f"./sandbox fail 9999 {family} work")
-    assert "statically linked" in done.said
+    bench.record_unchanged(f"./sandbox fail 9999 {family} work")
     assert bench.stacks().seconds("family", "work") > 0.1
 
 

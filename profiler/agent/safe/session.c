@@ -1,5 +1,6 @@
 #include "agent/safe/session.h"
 
+#include "wire/pid_space.h"
 #include "wire/system_x86_64.h"
 
 #include <string.h>
@@ -31,6 +32,19 @@ struct helmsman session_helmsman(void) {
                              session_now_ns()};
 }
 
+static bool names_a_process(enum record_kind kind) {
+    return kind == RECORD_STARTED || kind == RECORD_FORKED || kind == RECORD_EXEC ||
+           kind == RECORD_EXEC_FAILED || kind == RECORD_ENDED || kind == RECORD_LOADED ||
+           kind == RECORD_JIT_RUNNING;
+}
+
+/* The collector can find a process of another pid namespace only while that lives. */
+static bool is_stranger(const struct record *header) {
+    return header->pid_space && header->pid_space != session.ring->pid_space &&
+           (header->kind == RECORD_STARTED || header->kind == RECORD_FORKED ||
+            header->kind == RECORD_EXEC);
+}
+
 static bool send(enum record_kind kind, uint8_t tag, const struct iovec *parts, int count,
                  bool waits) {
     if (!session_is_live())
@@ -40,11 +54,15 @@ static bool send(enum record_kind kind, uint8_t tag, const struct iovec *parts, 
                             .tag = tag,
                             .process = session.process,
                             .tid = self.tid,
-                            .time_ns = self.time_ns};
+                            .time_ns = self.time_ns,
+                            .pid_space = names_a_process(kind) ? pid_space_of_self() : 0};
     if (ring_write(session.ring, &header, parts, count) ||
         (waits && ring_wait_drained(session.ring) &&
-         ring_write(session.ring, &header, parts, count)))
+         ring_write(session.ring, &header, parts, count))) {
+        if (is_stranger(&header))
+            ring_wait_drained(session.ring);
         return true;
+    }
     if (kind != RECORD_SAMPLE)
         session.ring->lost_records++;
     return false;

@@ -1,6 +1,7 @@
 /* The smallest JIT: a counting loop, written to one address under several names. */
 #include "acts.h"
 
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -74,11 +75,43 @@ static void stale(void) {
     unlink(map_path);
 }
 
+/* Returns the mapping to run. `code` becomes the one to write to. */
+static char *map_twice(void) {
+    int memory = memfd_create("toy", 0);
+    if (ftruncate(memory, 8192) != 0)
+        abort();
+    code = (char *)mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0) + 4096;
+    memcpy(code, with_frame, sizeof with_frame);
+    return mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_SHARED, memory, 4096);
+}
+
+static void run_as(const char *entry, const char *text) {
+    FILE *map = open_map();
+    name(map, text);
+    fclose(map);
+    run(entry, 0.2);
+    unlink(map_path);
+}
+
+static void in_memfd(void) {
+    code = map_twice();
+    run_as(code, act_arguments[2] ?: "shared");
+}
+
+static void named_where_written(void) {
+    run_as(map_twice(), "shared");
+}
+
 int main(int argc, char **argv) {
     (void)argc;
     code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(code, with_frame, sizeof with_frame);
-    return perform_act(
-        argv,
-        (struct act[]){ACT(reuse), ACT(buffered), ACT(frameless), ACT(forked), ACT(stale), {0}});
+    return perform_act(argv, (struct act[]){ACT(reuse),
+                                            ACT(buffered),
+                                            ACT(frameless),
+                                            ACT(forked),
+                                            ACT(stale),
+                                            ACT(in_memfd),
+                                            ACT(named_where_written),
+                                            {0}});
 }

@@ -1,0 +1,236 @@
+#include "collect/outside/taps.h"
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/memory.h"
+#include "collect/outside/snapshot.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+enum { LARGEST_BUFFER = 2 << 20, SMALLEST_BUFFER = 64 << 10 };
+
+/* An event that children inherit must be bound to a processor, and so must its buffer. */
+struct buffer {
+    int processor, descriptor;
+    struct perf_event_mmap_page *page;
+};
+
+struct attachment {
+    uint32_t tid;
+    ARRAY(struct pollfd) events; /* one for each buffer */
+};
+
+struct taps {
+    uint64_t period_ns;
+    size_t page_bytes, buffer_bytes;
+    bool excludes_kernel;
+    ARRAY(struct buffer) buffers;
+    ARRAY(struct attachment) attachments;
+    ARRAY(uint8_t) record;
+};
+
+/* What leads a sample's body, and ends any other's. */
+struct stamp {
+    uint32_t pid, tid;
+    uint64_t time_ns;
+};
+
+static int open_event(struct perf_event_attr event, uint32_t tid, int processor) {
+    event.size = sizeof event;
+    event.type = PERF_TYPE_SOFTWARE;
+    event.disabled = event.exclude_hv = event.use_clockid = 1;
+    event.clockid = CLOCK_MONOTONIC;
+    return (int)syscall(SYS_perf_event_open, &event, tid, processor, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static int open_idle_event(int processor, bool excludes_kernel) {
+    return open_event(
+        (struct perf_event_attr){.config = PERF_COUNT_SW_DUMMY, .exclude_kernel = excludes_kernel},
+        0, processor);
+}
+
+static void close_buffers(struct taps *taps) {
+    for (size_t i = 0; i < taps->buffers.count; i++) {
+        munmap(taps->buffers.items[i].page, taps->page_bytes + taps->buffer_bytes);
+        close(taps->buffers.items[i].descriptor);
+    }
+    array_free(&taps->buffers);
+}
+
+/* Each belongs to an idle event of our own, so that it outlasts those that write to it. */
+static bool open_buffers(struct taps *taps) {
+    for (int processor = 0, count = get_nprocs_conf(); processor < count; processor++) {
+        int descriptor = open_idle_event(processor, true);
+        if (descriptor < 0) /* it is offline */
+            continue;
+        void *page = mmap(NULL, taps->page_bytes + taps->buffer_bytes, PROT_READ | PROT_WRITE,
+                          MAP_SHARED, descriptor, 0);
+        if (page == MAP_FAILED) {
+            close(descriptor);
+            close_buffers(taps);
+            return false;
+        }
+        array_push(&taps->buffers, (struct buffer){processor, descriptor, page});
+    }
+    return taps->buffers.count;
+}
+
+/* The buffers are locked memory, of which a user may have little. */
+struct taps *taps_new(uint64_t period_ns) {
+    struct taps *taps = memory_zeroed(1, sizeof *taps);
+    CLEANUP(cleanup_close) int privileged = open_idle_event(-1, false);
+    *taps = (struct taps){period_ns, (size_t)getpagesize(), LARGEST_BUFFER,
+                          .excludes_kernel = privileged < 0};
+    for (; taps->buffer_bytes >= SMALLEST_BUFFER; taps->buffer_bytes /= 2)
+        if (open_buffers(taps))
+            return taps;
+    free(taps);
+    return NULL;
+}
+
+static void close_events(struct attachment *attachment) {
+    for (size_t i = 0; i < attachment->events.count; i++)
+        close(attachment->events.items[i].fd);
+    array_free(&attachment->events);
+}
+
+static void remove_attachment(struct taps *taps, size_t index) {
+    close_events(&taps->attachments.items[index]);
+    memmove(taps->attachments.items + index, taps->attachments.items + index + 1,
+            (--taps->attachments.count - index) * sizeof(struct attachment));
+}
+
+void taps_free(struct taps *taps) {
+    if (!taps)
+        return;
+    while (taps->attachments.count)
+        remove_attachment(taps, taps->attachments.count - 1);
+    close_buffers(taps);
+    array_free(&taps->attachments);
+    array_free(&taps->record);
+    free(taps);
+}
+
+bool taps_attach(struct taps *taps, uint32_t tid) {
+    const struct perf_event_attr clock = {
+        .config = PERF_COUNT_SW_TASK_CLOCK,
+        .sample_period = taps->period_ns,
+        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN |
+                       PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_regs_user = snapshot_registers,
+        .sample_stack_user = SNAPSHOT_STACK_BYTES,
+        .sample_id_all = 1,
+        .exclude_kernel = taps->excludes_kernel,
+        .exclude_callchain_kernel = 1,
+        .enable_on_exec = 1,
+        .inherit = 1,
+        .task = 1,
+        .comm = 1,
+        .comm_exec = 1,
+        .mmap = 1,
+        .mmap2 = 1,
+        .context_switch = 1,
+    };
+    struct attachment attachment = {.tid = tid};
+    for (size_t i = 0; i < taps->buffers.count; i++) {
+        const struct buffer *buffer = &taps->buffers.items[i];
+        int event = open_event(clock, tid, buffer->processor);
+        if (event >= 0)
+            array_push(&attachment.events, (struct pollfd){.fd = event});
+        if (event < 0 || ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, buffer->descriptor) != 0) {
+            close_events(&attachment);
+            return false;
+        }
+    }
+    array_push(&taps->attachments, attachment);
+    return true;
+}
+
+void taps_detach(struct taps *taps, uint32_t tid) {
+    for (size_t i = taps->attachments.count; i--;) {
+        if (taps->attachments.items[i].tid == tid) {
+            remove_attachment(taps, i);
+            return;
+        }
+    }
+}
+
+uint64_t taps_patience_ns(const struct taps *taps) {
+    enum { SAFETY = 4 };
+    return taps->attachments.count
+               ? taps->period_ns * (taps->buffer_bytes / SNAPSHOT_STACK_BYTES) / SAFETY
+               : UINT64_MAX;
+}
+
+uint64_t taps_lag_ns(const struct taps *taps) {
+    return taps->period_ns * taps->buffers.count;
+}
+
+static void copy_out(const struct taps *taps, const struct buffer *buffer, size_t skipped,
+                     void *into, size_t size) {
+    const uint8_t *data = (const uint8_t *)buffer->page + taps->page_bytes;
+    size_t offset = (buffer->page->data_tail + skipped) % taps->buffer_bytes;
+    size_t first = size < taps->buffer_bytes - offset ? size : taps->buffer_bytes - offset;
+    memcpy(into, data + offset, first);
+    memcpy((uint8_t *)into + first, data, size - first);
+}
+
+/* All but the body of the buffer's next event. Returns false if it has none. */
+static bool look_ahead(const struct taps *taps, const struct buffer *buffer,
+                       struct tap_event *event) {
+    if (__atomic_load_n(&buffer->page->data_head, __ATOMIC_ACQUIRE) == buffer->page->data_tail)
+        return false;
+    struct perf_event_header header;
+    struct stamp stamp;
+    copy_out(taps, buffer, 0, &header, sizeof header);
+    copy_out(taps, buffer,
+             header.type == PERF_RECORD_SAMPLE ? sizeof header : header.size - sizeof stamp, &stamp,
+             sizeof stamp);
+    *event = (struct tap_event){header, stamp.pid, stamp.tid, .time_ns = stamp.time_ns};
+    return true;
+}
+
+/* What happens after `limit_ns` may have a cause in a buffer that was already looked at. */
+static bool take_earliest(struct taps *taps, uint64_t limit_ns, struct tap_event *event) {
+    const struct buffer *earliest = NULL;
+    for (size_t i = 0; i < taps->buffers.count; i++) {
+        struct tap_event next;
+        if (look_ahead(taps, &taps->buffers.items[i], &next) && next.time_ns < limit_ns) {
+            earliest = &taps->buffers.items[i];
+            limit_ns = next.time_ns;
+            *event = next;
+        }
+    }
+    if (!earliest)
+        return false;
+    size_t size = event->header.size - sizeof event->header - sizeof(struct stamp);
+    array_reserve(&taps->record, event->header.size);
+    copy_out(taps, earliest,
+             sizeof event->header +
+                 (event->header.type == PERF_RECORD_SAMPLE ? sizeof(struct stamp) : 0),
+             taps->record.items, size);
+    event->body = (struct cursor){.at = taps->record.items, .left = size};
+    __atomic_fetch_add(&earliest->page->data_tail, event->header.size, __ATOMIC_RELEASE);
+    return true;
+}
+
+void taps_read(struct taps *taps, void (*follow)(void *context, struct tap_event *event),
+               void *context) {
+    /* An event hangs up when the last thread that has it is gone. */
+    for (size_t i = taps->attachments.count; i--;) {
+        const struct attachment *attachment = &taps->attachments.items[i];
+        if (poll(attachment->events.items, attachment->events.count, 0) ==
+            (int)attachment->events.count)
+            remove_attachment(taps, i);
+    }
+    uint64_t now = clock_ns(CLOCK_MONOTONIC);
+    for (struct tap_event event; take_earliest(taps, now, &event);)
+        follow(context, &event);
+}

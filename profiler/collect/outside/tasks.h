@@ -1,0 +1,27 @@
+/* The processes and threads that the taps tell of, and the records for those without an agent. */
+#pragma once
+
+#include "base/table.h"
+#include "collect/outside/taps.h"
+#include "collect/ring_reader.h"
+#include "collect/shared_ring.h"
+
+/* Starts zeroed, but for the first two. */
+struct tasks {
+    const struct shared_ring *shared;
+    uint64_t period_ns;
+    uint64_t lag_ns;           /* as taps_lag_ns */
+    struct drain_batch *batch; /* where the records go */
+    struct table processes, threads;
+};
+
+/* For taps_read. */
+void tasks_follow(void *context, struct tap_event *event);
+
+/* Whether the thread is alive, and has the taps' events. */
+bool tasks_has_thread(const struct tasks *tasks, uint32_t tid);
+
+/* Bills the time that living threads have used and that no sample stands for. */
+void tasks_settle(struct tasks *tasks, uint64_t time_ns);
+
+void tasks_free(struct tasks *tasks);

@@ -1,0 +1,9 @@
+/* What an image's unwind tables say of the way from a frame to its caller. */
+#pragma once
+
+#include "symbols/image.h"
+#include "symbols/object_file.h"
+
+/* As object_file_frame_rule. */
+struct frame_rule frame_rule_read(const struct image *image, uint64_t address,
+                                  enum unwind_tables kind);
