@@ -64,6 +64,7 @@ class Workbench:
 
     def __init__(self, folder):
         self.folder = folder
+        self.timeout = 300
         self.strata = shlex.quote(str(STRATA))
         self.environment = {**os.environ, "P": str(PROGRAMS), "PWD": str(folder)}
         self.environment.pop("DEBUGINFOD_URLS", None)
@@ -71,7 +72,7 @@ class Workbench:
     def run(self, line):
         return subprocess.run(["bash", "-c", line], cwd=self.folder, env=self.environment,
                               stdin=subprocess.DEVNULL, capture_output=True, text=True,
-                              errors="replace", timeout=300)
+                              errors="replace", timeout=self.timeout)
 
     def must(self, line):
         done = self.run(line)

@@ -1,12 +1,13 @@
-// churn ROUNDS: collections, fibers, exceptions and short threads, all at once.
-module churn;
+// soak SECONDS: collections, fibers, exceptions and short threads, all at once.
+module soak;
 
 import core.memory : GC;
 import core.thread : Fiber, Thread;
+import core.time : MonoTime, seconds;
 import std.algorithm : filter, map, sum;
 import std.concurrency : Generator, yield;
 import std.conv : to;
-import std.range : iota;
+import std.exception : enforce;
 import std.stdio : writeln;
 
 class Node {
@@ -60,18 +61,23 @@ class Worker : Thread {
     this() { super({ result = grow() + generate() + recover(); }); }
 }
 
-void main(string[] arguments) {
-    foreach (round; 0 .. arguments[1].to!int) {
-        Worker[4] workers;
-        foreach (ref worker; workers)
-            (worker = new Worker).start();
-        long total = generate();
-        foreach (worker; workers) {
-            worker.join();
-            total += worker.result;
-        }
-        GC.collect();
-        GC.minimize();
-        writeln(round, " ", total);
+long tour() {
+    Worker[4] workers;
+    foreach (ref worker; workers)
+        (worker = new Worker).start();
+    long total = generate();
+    foreach (worker; workers) {
+        worker.join();
+        total += worker.result;
     }
+    GC.collect();
+    GC.minimize();
+    return total;
+}
+
+void main(string[] arguments) {
+    immutable end = MonoTime.currTime + arguments[1].to!int.seconds, first = tour();
+    while (MonoTime.currTime < end)
+        enforce(tour() == first, "a result changed");
+    writeln(first);
 }
