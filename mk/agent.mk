@@ -8,7 +8,8 @@ SAFE_OBJECTS := $(foreach object,$(AGENT_OBJECTS),\
 SAFE_OBJECTS := $(filter-out %/pattern.c.o,$(SAFE_OBJECTS))
 
 LIBUNWIND_PATH ?= $(realpath $(dir $(shell $(CC) -print-file-name=libunwind-x86_64.so.8)))/libunwind-x86_64.so.8
-LANGUAGE += -DLIBUNWIND_PATH='"$(LIBUNWIND_PATH)"'
+LIBFFI_NAME ?= libffi.so.8
+LANGUAGE += -DLIBUNWIND_PATH='"$(LIBUNWIND_PATH)"' -DLIBFFI_NAME='"$(LIBFFI_NAME)"'
 
 # Exceptions and cancellation unwind through its frames. Checks that abort have no place in it.
 AGENT_FLAGS := -fPIC -fvisibility=hidden -fasynchronous-unwind-tables -fno-stack-protector \

@@ -4,7 +4,7 @@
 BUILD_HEADERS := libc6-dev:stdio.h libunwind-dev:libunwind.h libelf-dev:gelf.h \
     libdw-dev:elfutils/libdwfl.h libiberty-dev:libiberty/demangle.h libzstd-dev:zstd.h \
     libprotobuf-c-dev:protobuf-c/protobuf-c.h libjansson-dev:jansson.h \
-    libzydis-dev:Zydis/Zydis.h libzip-dev:zip.h zlib1g-dev:zlib.h
+    libzydis-dev:Zydis/Zydis.h libzip-dev:zip.h zlib1g-dev:zlib.h libffi-dev:ffi.h
 BUILD_COMMANDS := gcc:$(firstword $(CC)) protobuf-c-compiler:protoc-c
 
 TEST_PACKAGES := g++ gcc-multilib clang lld mold dwz debuginfod libcmocka-dev python3-pytest \

@@ -210,8 +210,7 @@ static void on_loader_change(void) {
         if (namespace->base.r_state != RT_CONSISTENT && program_is_loaded)
             return;
 
-    bool was_muted = hook_is_muted;
-    hook_is_muted = true;
+    HOOK_MUTE_HERE;
     size_t old_count = object_count, index = 0, kept = 0;
     for (size_t i = 0; i < old_count; i++)
         objects[i].still_loaded = false;
@@ -230,7 +229,6 @@ static void on_loader_change(void) {
             forget(&objects[i]);
     }
     object_count = kept;
-    hook_is_muted = was_muted;
 }
 
 void loads_start(void) {

@@ -18,6 +18,7 @@ struct native_function {
     uint32_t flags; /* any others for its frames */
     uint16_t mark;
     bool is_hooked_by_runtime; /* its half in the agent counts the calls that use this name */
+    bool is_plain_callee;      /* see HOOK_PLAIN_CALLEE */
     const char *hook_refusal;  /* why its code must not be patched, or NULL */
 };
 

@@ -30,6 +30,7 @@ static bool is_jvm(const char *object_path) {
 static void name_native(const struct code_place *place, const char *object_path,
                         struct native_function *function) {
     (void)place;
+    function->is_plain_callee = strncmp(function->name.name, "Java_", 5) == 0;
     if (!is_jvm(object_path))
         return;
     function->plumbing = hotspot_function_dispatches(function->name.name);

@@ -109,5 +109,10 @@ class Workbench:
     def stacks(self, options=""):
         return Stacks(self.ask(f"export p.strata --format folded --unit us {options}"))
 
+    def counts(self, options=""):
+        """The number of calls of each counted function."""
+        return {row["name"]: row["calls"] for row in self.report(options)["functions"]
+                if row.get("calls") is not None}
+
     def report(self, options=""):
         return json.loads(self.ask(f"report p.strata --json {options}"))

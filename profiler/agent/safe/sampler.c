@@ -103,8 +103,7 @@ static void on_clock(siginfo_t *info, void *context) {
         clocks_stop(&thread->clocks);
         return;
     }
-    bool was_muted = hook_is_muted;
-    hook_is_muted = true;
+    HOOK_MUTE_HERE;
     int saved_errno = errno;
     struct clock_reading reading = clocks_read(&thread->clocks, info);
     send_unseen_time(reading.unseen_ns);
@@ -115,7 +114,6 @@ static void on_clock(siginfo_t *info, void *context) {
     if (info->si_code == SI_TIMER)
         restart_set_right(context);
     errno = saved_errno;
-    hook_is_muted = was_muted;
 }
 
 /* This may be on the program's own signal stack, however small, so it moves off it at once. */

@@ -49,7 +49,7 @@ static unsigned roles_of(const struct chooser *chooser, const struct native_func
 static struct target *add(struct chooser *chooser, const struct code_piece *piece, unsigned roles,
                           const struct native_function *function) {
     struct target *target = targets_function(chooser->targets, piece);
-    target->hook.roles |= roles;
+    target->hook.roles |= roles | (function->is_plain_callee ? HOOK_PLAIN_CALLEE : 0);
     target->name = target->name ?: memory_string(function->name.name);
     target->refusal = target->refusal ?: function->hook_refusal;
     return target;

@@ -9,6 +9,7 @@
 #include "runtimes/jvm/agent/safe/stubs.h"
 #include "runtimes/jvm/agent/virtual_threads.h"
 #include "runtimes/jvm/agent/vm_structs.h"
+#include "runtimes/jvm/agent/watch.h"
 #include "runtimes/jvm/records.h"
 
 static struct image library;
@@ -95,6 +96,7 @@ static int create_vm(void **vm, jni_env **env, void *arguments) {
         jvm.has_other_compiler = flag_is_set("UseJVMCICompiler");
         learn_threads(*env);
         find_stub_list();
+        watch_start(*vm, *env);
     }
     return status;
 }

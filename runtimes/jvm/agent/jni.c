@@ -2,8 +2,11 @@
 
 /* The specification fixes these places in the table. */
 enum {
+    DEFINE_CLASS = 5,
     FIND_CLASS = 6,
     EXCEPTION_CLEAR = 17,
+    PUSH_LOCAL_FRAME = 19,
+    POP_LOCAL_FRAME = 20,
     DELETE_LOCAL_REF = 23,
     GET_FIELD_ID = 94,
     GET_STATIC_METHOD_ID = 113,
@@ -21,6 +24,21 @@ void *jni_find_class(jni_env *env, const char *name) {
 
 void jni_release(jni_env *env, void *reference) {
     ((void (*)(jni_env *, void *))(*env)[DELETE_LOCAL_REF])(env, reference);
+}
+
+void *jni_define_class(jni_env *env, const char *name, const char *bytes, size_t size) {
+    void *(*define)(jni_env *, const char *, void *, const char *, int32_t) = (*env)[DEFINE_CLASS];
+    void *class = define(env, name, NULL, bytes, (int32_t)size);
+    clear_exception(env);
+    return class;
+}
+
+void jni_push_frame(jni_env *env) {
+    ((int (*)(jni_env *, int32_t))(*env)[PUSH_LOCAL_FRAME])(env, 16384);
+}
+
+void jni_pop_frame(jni_env *env) {
+    ((void *(*)(jni_env *, void *))(*env)[POP_LOCAL_FRAME])(env, NULL);
 }
 
 static uintptr_t member_id(jni_env *env, int function, void *class, const char *name,

@@ -125,6 +125,7 @@ static const struct wanted_type {
     {&jvm.heap_block_size, "HeapBlock"},
     {&jvm.nmethod_size, "nmethod"},
     {&jvm.pc_desc_size, "PcDesc"},
+    {&jvm.method_size, "Method"},
     {&jvm.const_method_size, "ConstMethod"},
     {&jvm.constant_pool_size, "ConstantPool"},
     {&jvm.java_thread_size, "JavaThread"},

@@ -10,6 +10,15 @@
 /* While this is set, the thread's calls are the agent's own, and hooks pass them by. */
 extern THREAD_LOCAL bool hook_is_muted;
 
+static inline void hook_restore_muting(const bool *was_muted) {
+    hook_is_muted = *was_muted;
+}
+
+/* Sets that until the end of the block. */
+#define HOOK_MUTE_HERE                                                                             \
+    const bool was_muted __attribute__((cleanup(hook_restore_muting))) = hook_is_muted;            \
+    hook_is_muted = true
+
 /* Maps the hooks' memory, if the run has any use for it. */
 void hook_start(void);
 
@@ -32,6 +41,9 @@ struct call {
 enum { HOOK_TRACE_STEPS = 128 };
 void hook_enter_managed(unsigned roles, uint64_t function, uintptr_t *slot,
                         void (*trace)(struct walk *walk, uint64_t function));
+
+/* That of the function in which this stands. */
+#define HOOK_OWN_RETURN_SLOT ((uintptr_t *)__builtin_frame_address(0) + 1)
 
 /* Whether this thread is being recorded, leaving --in aside. */
 bool hook_is_recording(void);

@@ -20,7 +20,7 @@ struct jvm_layout {
     uint32_t stream_bias;
     bool has_other_compiler; /* in the place of C2, through JVMCI */
     uintptr_t heap_block_size, nmethod_size, pc_desc_size, const_method_size, constant_pool_size,
-        java_thread_size;
+        java_thread_size, method_size;
 
     /* JDK 8 has a single heap of code, and later ones an array. */
     struct jvm_field code_heap, code_low, code_high, code_heaps, array_length, array_data;
