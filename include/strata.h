@@ -10,32 +10,29 @@
 #define STRATA_H
 
 #if defined(__x86_64__) && defined(__GNUC__)
+
 /* A no-op of eight bytes, which end with "STR" and the marker's number. */
-#define STRATA_MARKER_(number, name)                                                               \
-    __asm__ __volatile__(".byte 0x0f, 0x1f, 0x84, 0x00, 0x53, 0x54, 0x52, " #number                \
-                         :                                                                         \
-                         : name                                                                    \
-                         : "memory")
-#define STRATA_INLINE_ static __inline__ __attribute__((always_inline, unused))
-#else
-#define STRATA_MARKER_(number, name)
-#define STRATA_INLINE_ static inline
-#endif
+#define STRATA_MARKER_(number) ".byte 0x0f, 0x1f, 0x84, 0x00, 0x53, 0x54, 0x52, " #number
 
-STRATA_INLINE_ void strata_start(void) {
-    STRATA_MARKER_(1, );
+static __inline__ __attribute__((always_inline, unused)) void strata_start(void) {
+    __asm__ __volatile__(STRATA_MARKER_(1) : : : "memory");
 }
 
-STRATA_INLINE_ void strata_stop(void) {
-    STRATA_MARKER_(2, );
+static __inline__ __attribute__((always_inline, unused)) void strata_stop(void) {
+    __asm__ __volatile__(STRATA_MARKER_(2) : : : "memory");
 }
 
-STRATA_INLINE_ void strata_new_part(const char *name) {
-    (void)name;
-    STRATA_MARKER_(3, "a"(name));
+static __inline__ __attribute__((always_inline, unused)) void strata_new_part(const char *name) {
+    __asm__ __volatile__(STRATA_MARKER_(3) : : "a"(name) : "memory");
 }
 
 #undef STRATA_MARKER_
-#undef STRATA_INLINE_
 
+#else
+
+#define strata_start() ((void)0)
+#define strata_stop() ((void)0)
+#define strata_new_part(name) ((void)(name))
+
+#endif
 #endif

@@ -12,6 +12,8 @@ TEST_PACKAGES := g++ gcc-multilib clang lld mold dwz debuginfod libcmocka-dev py
 # The real readers of the exports. Some builds of Node bring their own npm, and refuse Debian's.
 TEST_PACKAGES += valgrind golang-go chromium chromium-driver python3-selenium time \
     $(if $(shell command -v npm),,npm)
+# The peers in `make bench`.
+TEST_PACKAGES += uftrace linux-perf
 LINT_PACKAGES := clang-format clang-tidy flake8 mypy shellcheck eslint node-typescript
 
 package_names = $(foreach pair,$(1),$(firstword $(subst :, ,$(pair))))

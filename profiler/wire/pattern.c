@@ -17,7 +17,7 @@ static bool is_template_of(const char *pattern, size_t length, const char *name)
 static bool is_in_signature(const char *pattern, size_t length, const char *signature) {
     for (const char *at = signature; (at = strstr(at, pattern)); at++)
         if ((at == signature || at[-1] == ' ') &&
-            (at[length] == '(' || (!at[length] && strchr(pattern, '('))))
+            (at[length] == '(' || (!at[length] && (at == signature || strchr(pattern, '(')))))
             return true;
     return false;
 }

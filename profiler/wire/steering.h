@@ -11,8 +11,9 @@ enum hook_role {
     HOOK_COUNTS = 1,  /* --calls */
     HOOK_BOUNDS = 2,  /* --in */
     HOOK_DIVIDES = 4, /* --dump-at */
-    HOOK_WAITS = 8,   /* --wall: it makes a system call that can block */
-    HOOK_JUMPS = 16,  /* it is a longjmp, and may leave a region */
+    HOOK_BY_NAME = HOOK_COUNTS | HOOK_BOUNDS | HOOK_DIVIDES,
+    HOOK_WAITS = 8,  /* --wall: it makes a system call that can block */
+    HOOK_JUMPS = 16, /* it is a longjmp, and may leave a region */
 
     HOOK_MARKER = 32, /* it is no function, but a marker in the program's source */
 

@@ -61,6 +61,7 @@ static void name_native(const struct code_place *place, const char *object_path,
     const char *name = function->name.name, *built_in = built_in_name(&function->name);
     if (built_in) {
         rename_to(function, memory_string(built_in));
+        function->is_hooked_by_runtime = true;
     } else if (strcmp(name, "mexFunction") == 0 || strcmp(name, "mexfunction") == 0) {
         rename_to(function, stem_of(object_path));
     } else if (strncmp(basename(object_path), "liboctinterp.", 13) == 0) {
@@ -70,55 +71,17 @@ static void name_native(const struct code_place *place, const char *object_path,
     }
 }
 
-/* Octave's profiler says `name`, `parent>subfunction`, `@class/method`, `@constructor`, or
- * `anonymous@file:line:column`. A script may have a path for a name, or none. */
-static char *short_name(const char *name, const char *file, uint32_t line) {
-    if (strncmp(name, OCTAVE_ANONYMOUS, strlen(OCTAVE_ANONYMOUS)) == 0)
-        return *file && line ? memory_format("anonymous@%s:%u", basename(file), line)
-                             : memory_string("anonymous");
-    if (*name == '@') {
-        char *method = memory_string(name + 1), *slash = strchr(method, '/');
-        if (slash)
-            *slash = '.';
-        return method;
-    }
-    if (!*name || strchr(name, '/') || fnmatch("*.m", name, 0) == 0)
-        return *file ? stem_of(file) : memory_string("[script]");
-    const char *last = strrchr(name, '>');
-    return memory_string(last ? last + 1 : name);
-}
-
-/* A file in +shop/+tools defines shop.tools.NAME, of which Octave's profiler says only NAME. */
-static char *with_package(char *name, const char *file) {
-    CLEANUP(cleanup_free) char *stem = stem_of(file), *folders = memory_string(file);
-    if (strcmp(name, stem) != 0)
-        return name;
-    for (char *end = strrchr(folders, '/'); end;) {
-        *end = '\0';
-        end = strrchr(folders, '/');
-        const char *folder = end ? end + 1 : folders;
-        if (*folder == '@' && strcmp(folder + 1, stem) == 0) /* a constructor's */
-            continue;
-        if (*folder != '+')
-            break;
-        CLEANUP(cleanup_free) char *inner = name;
-        name = memory_format("%s.%s", folder + 1, inner);
-    }
-    return name;
-}
-
 static void learn(void *state, uint32_t process, struct cursor *body) {
     (void)process;
     struct octave *octave = state;
     struct octave_function_record record;
     cursor_read(body, &record, sizeof record);
-    const char *full_name = cursor_string(body), *file = cursor_string(body);
-    struct function function = {.file = keeper_file(octave->keeper, file, NULL),
+    const char *name = cursor_string(body), *full_name = cursor_string(body),
+               *file = cursor_string(body);
+    struct function function = {.name = name,
+                                .file = keeper_file(octave->keeper, file, NULL),
                                 .line = (uint32_t)record.anonymous_line,
                                 .layer = LAYER_OCTAVE};
-    CLEANUP(cleanup_free)
-    char *name = with_package(short_name(full_name, file, function.line), file);
-    function.name = name;
     function.signature = strchr(full_name, '>') || *full_name == '@' ? full_name : NULL;
     array_push(&octave->functions,
                (struct frame){.function = writer_function(octave->writer, &function),

@@ -29,19 +29,21 @@ static struct native_function name_symbol(const struct chooser *chooser, const c
     return runtimes_name_native(&(struct code_place){.symbol = bare}, chooser->path);
 }
 
-/* A runtime that counts a function itself does so under its own name for it. */
+/* A runtime that hooks a function itself does so under its own name for it. */
 static unsigned roles_of(const struct chooser *chooser, const struct native_function *function,
-                         const char *symbol) {
+                         const char *symbol, uint64_t address) {
+    const struct function_name *name = &function->name;
     unsigned roles = 0;
     for (uint32_t i = 0; i < chooser->steering->pattern_count; i++) {
         struct pattern *pattern = &chooser->steering->patterns[i];
-        const struct function_name *name = &function->name;
-        if ((strcmp(pattern->text, symbol) == 0 ||
-             pattern_fits(pattern->text, name->name, name->signature)) &&
-            !(function->is_hooked_by_runtime && pattern_fits(pattern->text, name->name, NULL))) {
+        if (strcmp(pattern->text, symbol) != 0 &&
+            !pattern_fits(pattern->text, name->name, name->signature))
+            continue;
+        pattern->news |= PATTERN_MATCHED;
+        if (!function->is_hooked_by_runtime || !pattern_fits(pattern->text, name->name, NULL))
             roles |= pattern->role;
-            pattern->news |= PATTERN_MATCHED;
-        }
+        else if (pattern->role == HOOK_COUNTS)
+            array_push(&chooser->targets->counted_by_runtime, address);
     }
     return roles;
 }
@@ -68,7 +70,7 @@ static void visit_function(void *context, const struct code_piece *piece,
     if (strstr(piece->symbol + names_original_length(piece->symbol), ".cold"))
         return;
     struct native_function function = runtimes_name_native(place, chooser->path);
-    unsigned roles = roles_of(chooser, &function, piece->symbol);
+    unsigned roles = roles_of(chooser, &function, piece->symbol, piece->start);
     struct symbol_alias aliases[ALIAS_LIMIT];
     size_t count = object_file_aliases(chooser->targets->file, piece->start, aliases, ALIAS_LIMIT);
     bool is_resolver = false;
@@ -77,7 +79,7 @@ static void visit_function(void *context, const struct code_piece *piece,
         if (aliases[i].symbol == piece->symbol)
             continue;
         struct native_function alias = name_symbol(chooser, aliases[i].symbol);
-        unsigned more = roles_of(chooser, &alias, aliases[i].symbol);
+        unsigned more = roles_of(chooser, &alias, aliases[i].symbol, piece->start);
         if (more && !roles)
             note_other_name(chooser, alias.name.name, function.name.name);
         roles |= more;

@@ -60,6 +60,8 @@ static struct plan_report *report_on(struct targets *targets) {
             array_push(&report.refusals,
                        (struct refusal){memory_string(target->name), target->refusal});
     }
+    for (size_t i = 0; i < targets->counted_by_runtime.count; i++)
+        array_push(&report.counted, targets->counted_by_runtime.items[i]);
     for (size_t i = 0; i < targets->notes.count; i++)
         array_push(&report.notes, memory_string(targets->notes.items[i]));
     return report.counted.count || report.refusals.count || report.notes.count

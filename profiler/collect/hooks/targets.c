@@ -31,6 +31,7 @@ void targets_free(struct targets *targets) {
     for (size_t i = 0; i < targets->notes.count; i++)
         free(targets->notes.items[i]);
     array_free(&targets->all);
+    array_free(&targets->counted_by_runtime);
     array_free(&targets->notes);
     table_free(&targets->entries);
 }

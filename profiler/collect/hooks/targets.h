@@ -20,6 +20,7 @@ struct targets {
     struct object_file *file;
     ARRAY(struct target) all;
     struct table entries; /* 1 + an index, by the function's start */
+    ARRAY(uint64_t) counted_by_runtime;
     ARRAY(char *) notes;
 };
 

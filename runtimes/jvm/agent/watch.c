@@ -180,7 +180,7 @@ static void look_back(jni_env *env, const void *unbound) {
 }
 
 void watch_start(void *vm, jni_env *env) {
-    if (!(session.roles & (HOOK_COUNTS | HOOK_BOUNDS | HOOK_DIVIDES)))
+    if (!(session.roles & HOOK_BY_NAME))
         return;
     HOOK_MUTE_HERE;
     jni_push_frame(env);

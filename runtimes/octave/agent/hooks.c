@@ -3,10 +3,13 @@
  * none of Octave's headers, and knows the layout of none of its classes. */
 #include "agent/patch.h"
 #include "agent/runtime.h"
+#include "agent/safe/hooks/hook.h"
 #include "agent/safe/memo.h"
-#include "agent/safe/session.h"
+#include "runtimes/octave/agent/calls.h"
+#include "runtimes/octave/agent/names.h"
 #include "runtimes/octave/agent/safe/step.h"
 #include "runtimes/octave/records.h"
+#include "wire/pattern.h"
 
 /* libstdc++'s std::string. */
 struct string {
@@ -29,21 +32,27 @@ static struct {
     int (*statement_line)(const void *self);
     const void *(*body_expression)(const void *self);
     int (*expression_line)(const void *self);
+    const void *(*built_in_function)(const void *self), *(*built_in_method)(const void *self);
     void (*destroy_code)(void *self);
     void (*destroy_string)(struct string *self);
 } octave;
 
 /* For wrappers_x86_64.S. */
-void *octave_original_call, *octave_original_script, *octave_original_statement;
-extern char octave_wrap_call[], octave_wrap_script[], octave_wrap_statement[];
+void *octave_original_call, *octave_original_script, *octave_original_statement,
+    *octave_original_built_in;
+extern char octave_wrap_call[], octave_wrap_script[], octave_wrap_statement[],
+    octave_wrap_built_in[];
 extern char octave_return_call[], octave_return_script[], octave_return_statement[];
-uint64_t octave_describe_code(const void *code);
+uint64_t octave_describe_code(const void *code, uintptr_t *slot);
+void octave_notice_built_in(const void *built_in, uintptr_t *slot);
 uint64_t octave_describe_statement(const void *statement);
 
-/* The ids of live functions. Only the interpreter's thread runs .m code. */
+/* Live functions. A built-in is known by its C++ function, until something is unloaded. Only the
+ * interpreter's thread runs .m code. */
 static struct known_code {
     const void *code;
     uint64_t id;
+    unsigned roles;
 } known_codes[4096];
 
 static struct memo sent_ids;
@@ -62,10 +71,11 @@ static uint64_t anonymous_line(const void *function, const struct string *name) 
     return line > 0 ? line : 0;
 }
 
-static bool send_function(struct octave_function_record record, const struct string *name,
-                          const struct string *file) {
+static bool send_function(struct octave_function_record record, const char *short_name,
+                          const struct string *name, const struct string *file) {
     uint64_t id = record.id;
     const struct iovec parts[] = {{&record, sizeof record},
+                                  {(void *)short_name, strlen(short_name) + 1},
                                   {(void *)name->text, name->length + 1},
                                   {(void *)file->text, file->length + 1}};
     if (!memo_has(&sent_ids, id, 0) &&
@@ -84,25 +94,63 @@ static string_accessor *override_of(const struct virtual_accessor *accessor, con
     return NULL;
 }
 
-uint64_t octave_describe_code(const void *code) {
-    struct known_code *known = known_code(code);
-    if (known->code == code || !session_is_live())
-        return known->id;
+/* The profiler's name for it will do too, if that is given in full. */
+static unsigned roles_of(const char *name, const char *profiler_name) {
+    return pattern_roles(&session.ring->steering, ~0U, name, profiler_name, PATTERN_MATCHED);
+}
+
+static struct known_code learn_code(const void *code) {
+    HOOK_MUTE_HERE;
     string_accessor *get_name = override_of(&octave.name, code);
     string_accessor *get_file = override_of(&octave.file_name, code);
     if (!get_name || !get_file)
-        return 0;
+        return (struct known_code){0};
     struct string name, file;
     get_name(&name, code);
     get_file(&file, code);
     uint64_t line = anonymous_line(code, &name);
-    uint64_t id =
-        memo_mix_bytes(memo_mix_bytes(line, name.text, name.length), file.text, file.length);
-    if (send_function((struct octave_function_record){id, line}, &name, &file))
-        *known = (struct known_code){code, id};
+    char short_name[OCTAVE_NAME_BYTES];
+    octave_name(short_name, name.text, file.text, (unsigned)line);
+    struct known_code known = {
+        .id = memo_mix_bytes(memo_mix_bytes(line, name.text, name.length), file.text, file.length),
+        .roles = roles_of(short_name, name.text),
+    };
+    if (send_function((struct octave_function_record){known.id, line}, short_name, &name, &file))
+        known.code = code;
     octave.destroy_string(&name);
     octave.destroy_string(&file);
-    return id;
+    return known;
+}
+
+uint64_t octave_describe_code(const void *code, uintptr_t *slot) {
+    struct known_code *known = known_code(code);
+    if (known->code != code && session_is_live())
+        *known = learn_code(code);
+    if (known->roles)
+        octave_enter_code(known->roles, known->id, slot);
+    return known->id;
+}
+
+static const struct known_code *know_built_in(const void *built_in) {
+    HOOK_MUTE_HERE;
+    const void *function = octave.built_in_function(built_in) ?: octave.built_in_method(built_in);
+    struct known_code *known = known_code(function);
+    if (known->code == function && known->id == session.unloads)
+        return known;
+    string_accessor *get_name = override_of(&octave.name, built_in);
+    if (!get_name)
+        return NULL;
+    struct string name;
+    get_name(&name, built_in);
+    *known = (struct known_code){function, session.unloads, roles_of(name.text, NULL)};
+    octave.destroy_string(&name);
+    return known;
+}
+
+void octave_notice_built_in(const void *built_in, uintptr_t *slot) {
+    const struct known_code *known = session_is_live() ? know_built_in(built_in) : NULL;
+    if (known && known->roles)
+        octave_enter_built_in(known->roles, known->code, slot);
 }
 
 uint64_t octave_describe_statement(const void *statement) {
@@ -123,6 +171,16 @@ static bool find_accessor(const struct image *library, struct virtual_accessor *
     accessor->table = image_symbol(library, table, &accessor->table_bytes);
     accessor->sample = image_symbol(library, sample, NULL);
     return accessor->table && accessor->sample;
+}
+
+static bool hook_built_ins(const struct image *library) {
+    octave.built_in_function = image_symbol(library, "_ZNK14octave_builtin8functionEv", NULL);
+    octave.built_in_method = image_symbol(library, "_ZNK14octave_builtin6methodEv", NULL);
+    const struct patch wrapper = {
+        "_ZN14octave_builtin7executeERN6octave14tree_evaluatorEiRK17octave_value_list",
+        octave_wrap_built_in, &octave_original_built_in};
+    return octave.built_in_function && octave.built_in_method &&
+           patch_functions(library, &wrapper, 1);
 }
 
 static bool hook(const struct image *library) {
@@ -174,6 +232,8 @@ static void object_loaded(const struct image *object) {
     else
         session_note("is a version of Octave that strata does not know, so its stacks show the "
                      "interpreter instead of .m functions");
+    if (session.roles & HOOK_BY_NAME && !(octave_returns.call && hook_built_ins(&interpreter)))
+        session_note("is a version of Octave whose functions strata can't count");
     interpreter = (struct image){0};
 }
 

@@ -2,18 +2,24 @@
  * machine's stack is the only stack, and an exception can leave nothing stale behind. */
 #include "agent/safe/assembly.inc"
 
-.macro wrapper name, describe, subject
-function octave_wrap_\name
+/* Calls function(subject, the slot of the return address), and keeps the arguments. */
+.macro consult function, subject
     .irp register, rdi, rsi, rdx, rcx, r8
     push %\register
     .cfi_adjust_cfa_offset 8
     .endr
     mov %\subject, %rdi
-    call \describe
+    lea 40(%rsp), %rsi
+    call \function
     .irp register, r8, rcx, rdx, rsi, rdi
     pop %\register
     .cfi_adjust_cfa_offset -8
     .endr
+.endm
+
+.macro wrapper name, describe, subject
+function octave_wrap_\name
+    consult \describe, \subject
     push %rax
     .cfi_adjust_cfa_offset 8
     call *octave_original_\name(%rip)
@@ -30,3 +36,9 @@ end octave_wrap_\name
 wrapper call, octave_describe_code, rdx
 wrapper script, octave_describe_code, rdx
 wrapper statement, octave_describe_statement, rsi
+
+/* Only for hooks. A built-in has a frame of its own. */
+function octave_wrap_built_in
+    consult octave_notice_built_in, rsi
+    jmp *octave_original_built_in(%rip)
+end octave_wrap_built_in

@@ -28,6 +28,8 @@ static void run(void *argument, const uintptr_t *registers) {
 static void run_on_shared_stack(struct errand *errand) {
     static char stack[THREAD_WORK_STACK_BYTES];
     static _Atomic uint32_t holder;
+    if (!session_tid)
+        session_tid = (int)system_call(SYS_gettid);
     while (atomic_exchange(&holder, session.process) == session.process)
         system_call(SYS_sched_yield);
     hook_call_saving_all(errand, run, stack + sizeof stack);

@@ -1,16 +1,14 @@
 #include "agent/safe/hooks/counts.h"
 
-#include "wire/system_x86_64.h"
-
 #include <dlfcn.h>
 
 enum { ALL_CALLERS = TALLY_ROWS }; /* the other derived sites are rows of histograms */
 
 /* A tally is announced afresh in each part and thread, and when addresses may have changed hands.
  */
-static uint64_t stamp_for(uint32_t part) {
-    long tid = session_tid ? session_tid : system_call(SYS_gettid);
-    return (uint64_t)part << 44 | (uint64_t)(session.unloads % (1 << 22)) << 22 | (uint64_t)tid;
+static inline uint64_t stamp_for(uint32_t part) {
+    return (uint64_t)part << 44 | (uint64_t)(session.unloads % (1 << 22)) << 22 |
+           (uint32_t)session_tid;
 }
 
 static struct tally *take_tally(void) {
@@ -68,13 +66,19 @@ static void announce(void *argument) {
     site->stamp = stamp_for(announcement->part);
 }
 
+__attribute__((cold, noinline)) static void renew(struct site *site, uint32_t part,
+                                                  const struct call *call,
+                                                  const struct site *entries, uint32_t row) {
+    hook_aside(announce, &(struct announcement){site, part, call, entries, row});
+}
+
 /* One instruction, which no signal handler can split. Only this thread writes there. */
 #define ADD(place, amount) __asm__("add %1, %0" : "+m"(place) : "r"((__typeof__(place))(amount)))
 
 bool counts_begin(struct site *site, const struct call *call) {
     uint32_t part = atomic_load_explicit(&session.ring->steering.part, memory_order_relaxed);
     if (site && site->stamp != stamp_for(part))
-        hook_aside(announce, &(struct announcement){.site = site, .part = part, .call = call});
+        renew(site, part, call, NULL, 0);
     if (!site || !site->stamp) {
         session.ring->lost_calls++;
         return false;
@@ -91,7 +95,7 @@ void counts_watch(const struct site *site, struct activation *activation) {
 }
 
 void counts_end(const struct activation *activation, uint64_t now) {
-    const struct site *entries = site_by_number(activation->site);
+    struct site *entries = site_by_number(activation->site);
     uint64_t ticks = now > activation->start ? now - activation->start : 0, own_ticks = ticks;
     if (entries->whole && entries->owner == current_thread) {
         uint64_t within = entries->whole->covered - activation->covered;
@@ -99,9 +103,11 @@ void counts_end(const struct activation *activation, uint64_t now) {
         ADD(entries->whole->covered, own_ticks);
     }
     unsigned row = tally_row(ticks);
-    struct site *site = sites_derived(activation->site, row);
+    struct site *site = entries->last_rows[row % 2];
+    if (!site || site->caller != (row | SITE_DERIVED) || site->owner != current_thread)
+        entries->last_rows[row % 2] = site = sites_derived(activation->site, row);
     if (site && site->stamp != stamp_for(activation->part))
-        hook_aside(announce, &(struct announcement){site, activation->part, NULL, entries, row});
+        renew(site, activation->part, NULL, entries, row);
     if (!site || !site->stamp)
         return;
     struct tally_sums *sums = &site->tally->sums;

@@ -31,7 +31,7 @@ static void divide(void *unused) {
             steering_new_part(session_helmsman(), "entry of ", steering->patterns[i].text, false);
 }
 
-static void end(const struct activation *activation, uintptr_t *slot, uint64_t now) {
+static inline void end(const struct activation *activation, uintptr_t *slot, uint64_t now) {
     if (activation->roles & HOOK_COUNTS)
         counts_end(activation, now);
     if (activation->roles & HOOK_WAITS)
@@ -53,7 +53,8 @@ void hook_returned(uintptr_t *slot) {
     }
 }
 
-static void watch_return(const struct call *call, struct site *site, unsigned roles) {
+__attribute__((always_inline)) static inline void watch_return(const struct call *call,
+                                                               struct site *site, unsigned roles) {
     bool is_tail_call = returns_is_stub(*call->slot);
     struct activation *activation = NULL, replaced;
     if (is_tail_call || (site->stub && returns_origin(site->stub) == *call->slot))
@@ -78,12 +79,12 @@ static void watch_return(const struct call *call, struct site *site, unsigned ro
     activation->start = ticks_now();
 }
 
-static void begin(const struct call *call) {
+__attribute__((always_inline)) static inline void begin(const struct call *call) {
     unsigned roles = call->roles & (HOOK_COUNTS | HOOK_BOUNDS | HOOK_WAITS);
     if (call->roles & HOOK_DIVIDES && hook_is_recording())
         hook_aside(divide, NULL);
-    if (roles & HOOK_COUNTS &&
-        !(hook_is_recording() && (roles & HOOK_BOUNDS || region_holds(call->slot))))
+    if (roles & HOOK_COUNTS && !(hook_is_recording() && (!(session.roles & ~roles & HOOK_BOUNDS) ||
+                                                         region_holds(call->slot))))
         roles &= ~HOOK_COUNTS;
     if (!roles)
         return;

@@ -13,12 +13,7 @@ enum {
 
 enum { NAME_BYTES = 256 };
 
-/* As in Callgrind, the first toggle leads away from the state in which the run began. */
-static THREAD_LOCAL bool is_toggled;
-
-bool markers_allow(bool run_is_on) {
-    return is_toggled ? session.ring->steering.starts_paused : run_is_on;
-}
+THREAD_LOCAL bool markers_have_toggled;
 
 static void suggest_pause(void *unused) {
     (void)unused;
@@ -80,7 +75,7 @@ static void obey_callgrind(const uintptr_t *request) {
         break;
     case CALLGRIND_TOGGLE:
         notice_marker(true);
-        is_toggled = !is_toggled;
+        markers_have_toggled = !markers_have_toggled;
         break;
     case CALLGRIND_ZERO:
         hook_aside(discard_part, NULL);

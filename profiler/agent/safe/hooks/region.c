@@ -36,8 +36,6 @@ static void walk_to_see(void *answer) {
 }
 
 bool region_holds(const uintptr_t *stack_pointer) {
-    if (!(session.roles & HOOK_BOUNDS))
-        return true;
     if (!current_thread)
         return false;
     bool inside = outermost_holds((uintptr_t)stack_pointer);

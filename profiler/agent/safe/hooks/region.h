@@ -13,7 +13,7 @@ void region_leave(const uintptr_t *slot);
 void region_doubt(void);
 void region_missed(void);
 
-/* Whether a call from here is inside, or there is no --in. */
+/* Whether a call from here is inside. */
 bool region_holds(const uintptr_t *stack_pointer);
 
 /* The same for a finished walk that began at `stack_pointer`. */

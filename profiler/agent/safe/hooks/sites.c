@@ -54,17 +54,18 @@ static void add(void *argument) {
         continue;
 }
 
-struct site *sites_of_call(const struct call *call) {
-    struct site *site = find(call->function, call->caller);
-    if (site)
-        return site;
+__attribute__((cold, noinline)) static struct site *make(const struct call *call) {
     hook_aside(add, (void *)call);
     return find(call->function, call->caller);
+}
+
+struct site *sites_of_call(const struct call *call) {
+    struct site *site = find(call->function, call->caller);
+    return site ? site : make(call);
 }
 
 struct site *sites_derived(uint64_t function, uint64_t caller) {
     struct site *site = find(function, caller | SITE_DERIVED);
     return site ? site
-                : sites_of_call(
-                      &(struct call){.function = function, .caller = caller | SITE_DERIVED});
+                : make(&(struct call){.function = function, .caller = caller | SITE_DERIVED});
 }

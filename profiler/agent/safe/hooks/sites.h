@@ -19,6 +19,7 @@ struct site {
     /* For counts.c. */
     struct tally *tally;
     uint64_t stamp;
+    struct site *last_rows[2]; /* where returns went lately: an even row, and an odd one */
     union {
         struct site *whole; /* the one for all of the function's callers */
         uint64_t covered;   /* in that one */

@@ -1,0 +1,121 @@
+"""--calls, --in, --dump-at and --wall on Octave's and Java's own functions."""
+
+import re
+
+import pytest
+
+from installed import JDK, MKOCTFILE, OCTAVE_CLI
+from workbench import Workbench, line_of
+
+OCTAVE = f'{OCTAVE_CLI} --norc --no-history --quiet'
+
+
+@pytest.fixture(scope="module")
+def octave(tmp_path_factory):
+    bench = Workbench(tmp_path_factory.mktemp("octave"))
+    bench.must(f'{MKOCTFILE} "$P/octave/relay.cc" && {MKOCTFILE} --mex "$P/octave/mex_relay.c"')
+    bench.must('cp "$P/octave/ledger.m" .')
+    return bench
+
+
+def counted_callers(bench, name):
+    return {(row["name"], row["line"]): row["calls"]
+            for row in bench.report(f"--callers {name}")["callers"] if row["calls"]}
+
+
+def test_octaves_counts_equal_those_of_its_own_profiler(octave):
+    alone = dict(re.findall(r"^(\S+) (\d+)$", octave.must(f"{OCTAVE} ledger.m"), re.M))
+    names = [name for name in alone if re.fullmatch(r"[a-z]\w+", name)]
+    names = names[:30] + names[-30:]
+    assert {"fib", "fails", "error", "cellfun", "relay", "mex_relay", "strsplit"} <= set(names)
+    octave.record_unchanged(f"{OCTAVE} ledger.m",
+                            "--in business " + " ".join(f"--calls {name}" for name in names))
+    ours = octave.counts()
+    assert {name: ours[name] for name in names} == {name: int(alone[name]) for name in names}
+
+
+def test_octaves_calls_are_timed_and_have_their_callers(octave):
+    octave.record(f"{OCTAVE} ledger.m", "--calls fib --calls double_it --calls fails --calls abs")
+    assert counted_callers(octave, "fib")["business", line_of("octave/ledger.m", "the first call")] == 1
+    assert [name for name, _ in counted_callers(octave, "double_it")] == ["cellfun"]
+    assert {name for name, _ in counted_callers(octave, "abs")} >= {"double_it"}
+    assert all(row["durations"]["timed"] == row["calls"]
+               for row in octave.report()["functions"] if row["calls"])
+
+
+def test_a_region_and_parts_by_an_octave_name(octave):
+    octave.record(f"{OCTAVE} ledger.m", "--in relay --dump-at relay")
+    stacks = octave.stacks()
+    assert stacks.seconds("business", "relay") == stacks.total > 0.2
+    assert [part["total_us"] > 1e5 for part in octave.report()["parts"]] == [False, True, True]
+
+
+def test_a_mistyped_octave_name_gets_a_suggestion(octave):
+    assert "Did you mean double_it" in octave.record(f"{OCTAVE} ledger.m", "--calls duoble_it").said
+
+
+def test_octave_waits_under_its_own_stack(octave):
+    octave.record_unchanged(f"{OCTAVE} --eval 'function nap () pause (0.4); end; nap ()'", "--wall")
+    assert octave.stacks().seconds("nap", "pause", "[waiting]") > 0.3
+
+
+@pytest.fixture(scope="module")
+def java(tmp_path_factory):
+    bench = Workbench(tmp_path_factory.mktemp("java"))
+    bench.must(f'{JDK}/bin/javac -g -d . "$P/jvm/Natives.java"')
+    bench.must(f'gcc -O2 -g -shared -fPIC -I{JDK}/include -I{JDK}/include/linux '
+               '"$P/jvm/natives.c" -o libnatives.so')
+    bench.environment["JAVA"] = str(JDK / "bin" / "java")
+    return bench
+
+
+@pytest.mark.parametrize("mode", ["", "-Xint", "-Xcheck:jni"])
+def test_native_methods_are_counted_however_they_were_bound(java, mode):
+    said = java.record_unchanged(f"$JAVA {mode} Natives natives",
+                                 "--calls 'Natives.*' --calls Java_Natives_plus").said
+    assert java.counts() == {"Natives.plus": 200001, "Java_Natives_plus": 200001,
+                             "Natives.registered": 2, "Natives.mixed": 1, "Natives.fails": 1}
+    hot_call = ("Natives.natives", line_of("jvm/Natives.java", "the hot call"))
+    assert counted_callers(java, "Natives.plus")[hot_call] == 200000
+    assert all(row["durations"]["timed"] == row["calls"]
+               for row in java.report()["functions"] if row["calls"])
+    assert "also fits bytecode" in said
+    assert not any("ffi" in name for name in java.stacks("--all-frames").names())
+
+
+def test_a_native_method_of_the_jdk_that_was_bound_at_the_start(java):
+    said = java.record_unchanged("$JAVA Natives idle", "--calls 'java.lang.Thread.sleep*'").said
+    assert list(java.counts().values()) == [1] and "JDK's own" in said
+
+
+def test_bytecode_is_said_to_be_sampled_and_a_typo_gets_a_suggestion(java):
+    said = java.record("$JAVA Natives natives", "--calls Natives.work --calls Natives.pluss").said
+    assert re.search("'Natives.work' fits only bytecode.*sampled, not counted", said)
+    assert "Did you mean Natives.plus?" in said
+
+
+@pytest.mark.parametrize("mode", ["", "-Xcomp -XX:TieredStopAtLevel=1"])
+def test_a_method_in_bytecode_bounds_and_divides(java, mode):
+    java.record_unchanged(f"$JAVA {mode} Natives reloads",
+                          "--in Natives.reload --dump-at Natives.reload")
+    stacks = java.stacks()
+    assert stacks.seconds("Natives.main", "Natives.reload") == stacks.total > 0.05
+    assert [part["samples"] > 0 for part in java.report()["parts"]] == [False, True, True, True]
+
+
+def test_a_method_of_a_class_that_was_loaded_at_the_start_divides(java):
+    java.record_unchanged("$JAVA Natives reloads", "--dump-at java.lang.String.toUpperCase")
+    assert len(java.report()["parts"]) >= 4
+
+
+def test_every_method_of_a_real_program_can_be_rewritten(java):
+    java.record_unchanged(f'{JDK}/bin/javac -J-Xverify:all -d . "$P/jvm/Natives.java"',
+                          "--dump-at 'com.sun.tools.javac.*'")
+    assert len(java.report()["parts"]) == 100000
+
+
+def test_java_waits_under_its_own_stack(java):
+    java.record_unchanged("$JAVA Natives idle", "--wall")
+    stacks = java.stacks()
+    assert stacks.seconds("Natives.idle", "java.lang.Thread.sleep", "[waiting]") > 0.25
+    assert stacks.seconds("Natives.idle", re.compile(r".*Unsafe\.park"), "[waiting]") > 0.25
