@@ -53,11 +53,16 @@ static bool fix_up(uint8_t *code, const struct plan *plan, uintptr_t bias) {
     return in_reach;
 }
 
+/* memcpy may be the function at hand. */
+static void write_code(volatile uint8_t *at, const uint8_t *bytes, size_t size) {
+    for (size_t i = 0; i < size; i++)
+        at[i] = bytes[i];
+}
+
 static void write_jump(uint8_t *at, uint8_t opcode, uintptr_t target) {
     uint8_t jump[PLAN_JUMP_BYTES] = {opcode};
     memcpy(jump + 1, &(uintptr_t){target - (uintptr_t)at - sizeof jump}, sizeof(int32_t));
-    for (size_t i = 0; i < sizeof jump; i++) /* memcpy may be the function at hand */
-        ((volatile uint8_t *)at)[i] = jump[i];
+    write_code(at, jump, sizeof jump);
 }
 
 /* Where the agent itself has redirected this code to, or 0. */
@@ -72,6 +77,10 @@ static uintptr_t agents_replacement(const uint8_t *at) {
 /* Returns whether the code in memory is what the plan was made for. An entry that the agent stands
  * in for is hooked all the same, and its island leads on to the agent. */
 static bool check_edits(uint8_t *code, const struct plan *plan, uintptr_t bias) {
+    for (const struct plan_hop *hop = plan_hops(plan); hop < plan_hops(plan) + plan->hop_count;
+         hop++)
+        if (memcmp((const void *)(bias + hop->address), hop->expected, sizeof hop->expected) != 0)
+            return false;
     for (const struct plan_edit *edit = plan_edits(plan);
          edit < plan_edits(plan) + plan->edit_count; edit++) {
         const uint8_t *at = (const uint8_t *)(bias + edit->address);
@@ -144,6 +153,9 @@ struct island *plans_carry_out(const struct image *object, uint64_t identity, co
         write_jump((uint8_t *)(object->bias + edit->address), edit->opcode,
                    (uintptr_t)code + edit->target);
     }
+    for (const struct plan_hop *hop = plan_hops(plan); hop < plan_hops(plan) + plan->hop_count;
+         hop++)
+        write_code((uint8_t *)(object->bias + hop->address), hop->bytes, sizeof hop->bytes);
     patch_set_writable(object, false);
     return island;
 }

@@ -7,14 +7,20 @@
 
 #include <stdint.h>
 
-/* Followed by the sorted return addresses of calls that have moved, its edits, places and fixups,
- * and the island's code. That begins with room for the address of the agent's entry. */
+/* Followed by the sorted return addresses of calls that have moved, its hops, edits, places and
+ * fixups, and the island's code. That begins with room for the address of the agent's entry. */
 struct plan {
     _Alignas(8) uint32_t return_count;
-    uint32_t edit_count, place_count, fixup_count, code_size;
+    uint32_t hop_count, edit_count, place_count, fixup_count, code_size;
 };
 
-enum { PLAN_JUMP_BYTES = 5 };
+enum { PLAN_JUMP_BYTES = 5, PLAN_HOP_BYTES = 2 };
+
+/* A short jump from an entry to a springboard, where an edit leads on. */
+struct plan_hop {
+    uint64_t address, springboard;
+    uint8_t bytes[PLAN_HOP_BYTES], expected[PLAN_HOP_BYTES];
+};
 
 /* Makes the five bytes at `address` end with the distance to a place in the island. */
 struct plan_edit {
@@ -55,8 +61,12 @@ static inline const uint64_t *plan_returns(const struct plan *plan) {
     return (const void *)(plan + 1);
 }
 
-static inline const struct plan_edit *plan_edits(const struct plan *plan) {
+static inline const struct plan_hop *plan_hops(const struct plan *plan) {
     return (const void *)(plan_returns(plan) + plan->return_count);
+}
+
+static inline const struct plan_edit *plan_edits(const struct plan *plan) {
+    return (const void *)(plan_hops(plan) + plan->hop_count);
 }
 
 static inline const struct plan_place *plan_places(const struct plan *plan) {

@@ -8,13 +8,13 @@ from installed import GDC, LDC
 from workbench import Workbench, line_of
 
 
-@pytest.fixture(scope="module", params=["-O2", "-O0 -no-pie -fcf-protection"])
+@pytest.fixture(scope="module", params=["-O2", "-Os", "-O0 -no-pie -fcf-protection"])
 def built(request, tmp_path_factory):
     bench = Workbench(tmp_path_factory.mktemp("tangle"))
     bench.build("counts/tangle.cc", f"{request.param} -Wl,-rpath,'$ORIGIN/lib',--enable-new-dtags")
     bench.must('mkdir lib && gcc -O2 -g -I"$P" -shared -fPIC "$P/counts/counted.c" '
                '-o lib/libcounted.so')
-    bench.is_optimised = request.param == "-O2"
+    bench.is_optimised = "-O0" not in request.param
     return bench
 
 
@@ -105,11 +105,11 @@ def entries(bench):
 
 def test_awkward_entries_are_moved_or_refused_aloud(bench, entries):
     said = bench.record_unchanged(entries, "--calls 'entry_*'").said
-    plain = "marked looped tight_loop loop_with_call far_loop branch relative call return_address " \
-            "shared sharer split inlined"
-    assert bench.counts() == {"entry_padded": 56, **{f"entry_{name}": 10 for name in plain.split()}}
-    assert re.search("entry_without_room could not be patched.*shorter than a jump", said)
-    assert re.search("entry_in_table could not be patched.*jumps into the first bytes", said)
+    plain = "marked looped tight_loop loop_with_call far_loop branch call return_address shared " \
+            "sharer cramped in_table split inlined"
+    assert bench.counts() == {"entry_padded": 56, "entry_relative": 11, "entry_early_call": 1,
+                              **{f"entry_{name}": 10 for name in plain.split()}}
+    assert re.search("entry_without_room could not be patched.*no room for a jump", said)
     assert re.search("inlined calls of.* entry_inlined", said)
 
 

@@ -6,7 +6,12 @@
 #include <string.h>
 #include <sys/uio.h>
 
-enum { JUMP = 0xe9, RED_ZONE = 128, CALL_TO_JUMP = (2 ^ 4) << 3 /* in the operand's form */ };
+enum {
+    JUMP = 0xe9,
+    HOP = 0xeb,
+    RED_ZONE = 128,
+    CALL_TO_JUMP = (2 ^ 4) << 3 /* in the operand's form */
+};
 
 /* Four bytes that are to be the distance to a moved instruction's copy. */
 struct link {
@@ -18,6 +23,7 @@ struct island {
     const struct layout *layout;
     ARRAY(uint8_t) code;
     ARRAY(uint64_t) returns;
+    ARRAY(struct plan_hop) hops;
     ARRAY(struct plan_edit) edits;
     ARRAY(struct plan_place) places;
     ARRAY(struct plan_fixup) fixups;
@@ -66,7 +72,7 @@ static void emit_distance(struct island *island, const struct way *way) {
 static uint32_t emit_hook(struct island *island, const struct target *target, bool is_led_into) {
     mark_place(island, target->address, 0);
     if (is_led_into)
-        EMIT(island, 0xeb, sizeof target->hook);
+        EMIT(island, HOP, sizeof target->hook);
     if (target->hook.roles & HOOK_MARKER)
         emit(island, &target->hook.function, sizeof target->hook.function);
     else
@@ -124,16 +130,26 @@ static void emit_moved(struct island *island, const struct decoded *instruction)
 static struct plan_edit edit_at(const struct island *island, uint64_t address) {
     struct plan_edit edit = {.address = address, .opcode = JUMP};
     struct cursor code = object_file_bytes(island->layout->targets->file, address);
-    cursor_read(&code, edit.expected, sizeof edit.expected);
+    cursor_read(&code, edit.expected,
+                code.left < sizeof edit.expected ? code.left : sizeof edit.expected);
     return edit;
 }
 
 static void emit_window(struct island *island, const struct window *window) {
-    struct plan_edit edit = edit_at(island, window->start);
+    struct plan_edit edit = edit_at(island, window->hops ? window->springboard : window->start);
     const struct target *entered = targets_entered_at(island->layout->targets, window->start);
     edit.target = entered ? emit_hook(island, entered, false) : here(island);
-    edit.moved_entry = entered ? here(island) : 0;
+    edit.moved_entry = entered && !window->hops ? here(island) : 0;
     array_push(&island->edits, edit);
+    if (window->hops) {
+        struct plan_hop hop = {
+            window->start,
+            window->springboard,
+            {HOP, (uint8_t)(window->springboard - window->start - PLAN_HOP_BYTES)},
+            .expected = {0}};
+        memcpy(hop.expected, edit_at(island, window->start).expected, sizeof hop.expected);
+        array_push(&island->hops, hop);
+    }
 
     struct cursor code = object_file_bytes(island->layout->targets->file, window->start);
     for (uint64_t at = window->start; at < window->end;) {
@@ -181,12 +197,13 @@ static int ascending(const void *left, const void *right) {
 static struct plan *pack(struct island *island, size_t *size) {
     if (island->returns.count)
         qsort(island->returns.items, island->returns.count, sizeof(uint64_t), ascending);
-    const struct plan head = {(uint32_t)island->returns.count, (uint32_t)island->edits.count,
-                              (uint32_t)island->places.count, (uint32_t)island->fixups.count,
-                              here(island)};
+    const struct plan head = {(uint32_t)island->returns.count, (uint32_t)island->hops.count,
+                              (uint32_t)island->edits.count,   (uint32_t)island->places.count,
+                              (uint32_t)island->fixups.count,  here(island)};
     const struct iovec parts[] = {
         {(void *)&head, sizeof head},
         {island->returns.items, head.return_count * sizeof *island->returns.items},
+        {island->hops.items, head.hop_count * sizeof *island->hops.items},
         {island->edits.items, head.edit_count * sizeof *island->edits.items},
         {island->places.items, head.place_count * sizeof *island->places.items},
         {island->fixups.items, head.fixup_count * sizeof *island->fixups.items},
@@ -224,6 +241,7 @@ struct plan *island_plan(const struct layout *layout, size_t *size) {
     struct plan *plan = pack(&island, size);
     array_free(&island.code);
     array_free(&island.returns);
+    array_free(&island.hops);
     array_free(&island.edits);
     array_free(&island.places);
     array_free(&island.fixups);

@@ -11,7 +11,7 @@ enum {
     GROWTH_LIMIT = 64, /* bytes by which a window may grow to hold a branch */
 };
 
-static const char too_short[] = "the code is shorter than a jump, and has no padding",
+static const char too_short[] = "the code has no room for a jump",
                   unmovable[] = "the first instructions can't be moved",
                   entangled[] = "other code jumps into the first bytes";
 
@@ -78,7 +78,8 @@ static const char *measure(const struct layout *layout, struct window *window, u
     struct object_file *file = layout->targets->file;
     struct code_piece piece = object_file_piece(file, window->start);
     struct cursor code = object_file_bytes(file, window->start);
-    uint64_t at = window->start, jump_end = window->start + PLAN_JUMP_BYTES;
+    uint64_t at = window->start,
+             jump_end = window->start + (window->hops ? PLAN_HOP_BYTES : PLAN_JUMP_BYTES);
     for (enum flow flow = FLOW_ON; at < least_end || at < jump_end;) {
         if (!code.left)
             return too_short;
@@ -135,7 +136,7 @@ static bool add_detour(struct layout *layout, uint64_t branch) {
         starts[count++ % LENGTH(starts)] = at;
     struct window best = {0};
     for (size_t back = 0; back < count && back < LENGTH(starts); back++) {
-        struct window window = {starts[(count - 1 - back) % LENGTH(starts)], 0};
+        struct window window = {.start = starts[(count - 1 - back) % LENGTH(starts)]};
         const struct target *entered = targets_entered_at(layout->targets, window.start);
         if (!entered && !measure(layout, &window, branch + 1) &&
             (!best.end || count_ways_within(layout, &window) < count_ways_within(layout, &best)))
@@ -181,20 +182,89 @@ static bool clear_the_way(struct layout *layout, const struct target *target) {
     return true;
 }
 
-/* Returns false if a refusal has left windows behind that nothing needs. Entries come before
- * markers, which may lie in their windows. */
+/* A fault should come from where its handler expects it, and what looks like padding may be a
+ * marker. */
+static bool should_stay(struct object_file *file, const struct window *window) {
+    struct cursor code = object_file_bytes(file, window->start);
+    for (uint64_t at = window->start; at < window->end;) {
+        struct decoded instruction = decode_next(&code, at);
+        if (instruction.may_fault || instruction.is_padding)
+            return true;
+        at = decoded_end(&instruction);
+    }
+    return false;
+}
+
+/* Returns the address of five unused bytes from `low` to `high`, or 0. */
+static uint64_t make_springboard(struct layout *layout, const struct code_piece *piece,
+                                 uint64_t low, uint64_t high) {
+    enum { AGENTS_BYTES = 18 };
+    struct object_file *file = layout->targets->file;
+    struct cursor code = object_file_code(file, piece);
+    if (piece->kind == PIECE_GAP || piece->kind == PIECE_STUB ||
+        !object_file_return_place(file, piece->start).has_table)
+        return 0;
+    for (uint64_t at = piece->start; code.left && at + PLAN_JUMP_BYTES <= high;
+         at += decode_next(&code, at).size) {
+        struct window host = {.start = at};
+        uint64_t springboard = at + PLAN_JUMP_BYTES;
+        if (springboard >= low && at >= piece->start + (layout->is_library ? AGENTS_BYTES : 0) &&
+            !targets_entered_at(layout->targets, at) &&
+            !measure(layout, &host, springboard + PLAN_JUMP_BYTES) &&
+            !count_ways_within(layout, &host) && !should_stay(file, &host)) {
+            commit(layout, layout->windows.count, host);
+            return springboard;
+        }
+    }
+    return 0;
+}
+
+static bool find_springboard(struct layout *layout, const struct target *target) {
+    uint64_t from = target->address + PLAN_HOP_BYTES, low = from + INT8_MIN, high = from + INT8_MAX;
+    for (uint64_t at = low; at < high;) {
+        struct code_piece piece = object_file_piece(layout->targets->file, at);
+        uint64_t springboard = make_springboard(layout, &piece, low, high);
+        if (springboard)
+            return (layout->windows.items[window_index(layout, target->address)].springboard =
+                        springboard);
+        at = piece.end;
+    }
+    return false;
+}
+
+/* A function that has no room for a jump gets a second chance with a hop. */
+static void turn_down(struct target *target, const char *reason) {
+    if (target->needs_hop || target->hook.roles & HOOK_MARKER)
+        target->refusal = reason;
+    target->needs_hop = true;
+}
+
+/* Returns false if it has turned a target down, whose windows may be in others' way. Entries come
+ * before markers, which may lie in their windows. */
 static bool try_to_arrange(struct layout *layout) {
     struct target *first = layout->targets->all.items, *end = first + layout->targets->all.count;
     for (struct target *target = first; target < end; target++) {
-        struct window window = {target->address, 0};
-        if (!target->refusal && !layout_moves(layout, target->address) &&
-            !(target->refusal = measure(layout, &window, 0)))
-            commit(layout, layout->windows.count, window);
+        while (!target->refusal && !layout_moves(layout, target->address)) {
+            struct window window = {target->address, .hops = target->needs_hop};
+            const char *failure = measure(layout, &window, 0);
+            if (failure)
+                turn_down(target, failure);
+            else
+                commit(layout, layout->windows.count, window);
+        }
     }
     bool is_settled = true;
     for (struct target *target = first; target < end; target++) {
         if (!target->refusal && !clear_the_way(layout, target)) {
-            target->refusal = entangled;
+            turn_down(target, entangled);
+            is_settled = false;
+        }
+    }
+    if (!is_settled)
+        return false;
+    for (struct target *target = first; target < end; target++) {
+        if (!target->refusal && target->needs_hop && !find_springboard(layout, target)) {
+            turn_down(target, too_short);
             is_settled = false;
         }
     }

@@ -1,6 +1,9 @@
 /* Decides which instructions move to the island. Each stretch of them, a window, begins with the
  * five bytes that a jump replaces. One is at each target. Others hold the short branches that would
- * land among replaced bytes, or that loop to an entry and would be taken for calls. */
+ * land among replaced bytes, or that loop to an entry and would be taken for calls.
+ *
+ * Where a target has no room for five bytes, two make a hop to a springboard: a jump in the unused
+ * bytes of a window that is made for it nearby. */
 #pragma once
 
 #include "collect/hooks/decode.h"
@@ -9,12 +12,15 @@
 
 struct window {
     uint64_t start, end;
+    bool hops;
+    uint64_t springboard;
 };
 
-/* Starts zeroed, but for the first two. */
+/* Starts zeroed, but for the first three. */
 struct layout {
     struct targets *targets;
     const struct survey *survey;
+    bool is_library; /* the agent may have patched the entries of its functions */
     ARRAY(struct window) windows;
     struct table moved; /* 1 + the index of its window, by an instruction's address */
 };

@@ -18,12 +18,14 @@ static void choose(struct targets *targets, struct steering *steering, const cha
 }
 
 /* Returns its offset, or 0. */
-static uint64_t store_plan(struct planner *planner, struct targets *targets) {
+static uint64_t store_plan(struct planner *planner, const struct record_object *object,
+                           struct targets *targets) {
     /* Nothing lands inside a marker, so those alone need no survey. */
     bool has_functions = targets->entries.entries.count;
     CLEANUP(survey_free)
     struct survey survey = has_functions ? survey_take(targets->file) : (struct survey){0};
-    CLEANUP(layout_free) struct layout layout = {.targets = targets, .survey = &survey};
+    CLEANUP(layout_free)
+    struct layout layout = {targets, &survey, .is_library = object->role != OBJECT_PROGRAM};
     layout_arrange(&layout);
     if (!layout.windows.count)
         return 0;
@@ -90,7 +92,7 @@ struct plan_report *planner_plan(struct planner *planner, const struct record_ob
         error_free(object_file_open(dup(descriptor), path, &targets.file));
     if (targets.file) {
         choose(&targets, wishes, path);
-        plan = store_plan(planner, &targets);
+        plan = store_plan(planner, object, &targets);
     }
     struct plan_report *report = report_on(&targets);
     object_file_close(targets.file);

@@ -11,7 +11,8 @@ struct target {
     struct code_piece piece;
     uint64_t address; /* of the first instruction that moves */
     struct hook hook;
-    char *name;          /* if the user asked for it by a pattern */
+    char *name; /* if the user asked for it by a pattern */
+    bool needs_hop;
     const char *refusal; /* why it can't be hooked, to follow "because" */
 };
 

@@ -117,10 +117,12 @@ void verdicts_see_object(struct verdicts *verdicts, struct code_object *object,
 }
 
 void verdicts_see_function(struct verdicts *verdicts, const struct function *function) {
+    if (*function->name == '[')
+        return;
     if (function->layer == LAYER_JIT)
         pattern_roles(verdicts->shared->wishes, EXACT_ROLES, function->name, function->signature,
                       PATTERN_MET_UNCOUNTABLE);
-    if (!function->object && *function->name != '[')
+    if (!function->object)
         verdicts_see_name(verdicts, function->name);
 }
 

@@ -109,9 +109,13 @@ function entry_sharer
 end entry_sharer
 
 function entry_without_room
-    mov %edi, %eax
     ret
 end entry_without_room, 0
+
+function entry_cramped
+    mov %edi, %eax
+    ret
+end entry_cramped, 0
 
 function entry_in_table
     xor %eax, %eax
@@ -127,6 +131,24 @@ function entry_in_table
 .Ldone:
     ret
 end entry_in_table
+
+function entry_early_call
+    push %rax
+    .cfi_adjust_cfa_offset 8
+    nop
+    call *%rsi
+    pop %rcx
+    .cfi_adjust_cfa_offset -8
+    ret
+end entry_early_call
+
+/* It has room for others' springboards. */
+function bystander
+    .rept 12
+    add $1000, %eax
+    .endr
+    ret
+end bystander
 
     .section .rodata
 seven: .long 7

@@ -50,6 +50,13 @@ bool islands_step(struct walk *walk) {
     }
     for (size_t i = 0; i < island_count; i++) {
         uintptr_t start = islands[i].start, offset = registers->pc - start;
+        for (uint32_t j = 0; start && walk->at.interrupted && j < islands[i].plan->hop_count; j++) {
+            const struct plan_hop *hop = &plan_hops(islands[i].plan)[j];
+            if (registers->pc == islands[i].bias + hop->springboard) {
+                registers->pc = islands[i].bias + hop->address;
+                return true;
+            }
+        }
         if (!start || offset >= islands[i].plan->code_size)
             continue;
         const struct plan_place *place = place_at(islands[i].plan, offset);
