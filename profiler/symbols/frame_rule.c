@@ -16,12 +16,10 @@ static int32_t saved_at(Dwarf_Frame *frame, int number, bool *is_undefined) {
                : 0;
 }
 
-struct frame_rule frame_rule_read(const struct image *image, uint64_t address,
-                                  enum unwind_tables kind) {
+struct frame_rule frame_rule_read(const struct image *image, uint64_t address) {
     struct frame_rule rule = {.kind = FRAME_RULE_UNKNOWN};
     Dwarf_Addr bias;
-    Dwarf_CFI *tables = kind == TABLES_FOR_EXCEPTIONS ? dwfl_module_eh_cfi(image->module, &bias)
-                                                      : dwfl_module_dwarf_cfi(image->module, &bias);
+    Dwarf_CFI *tables = dwfl_module_eh_cfi(image->module, &bias);
     CLEANUP(cleanup_free) Dwarf_Frame *frame = NULL;
     if (!tables || dwarf_cfi_addrframe(tables, address - bias, &frame) != 0 ||
         dwarf_frame_info(frame, NULL, NULL, NULL) != FRAME_RULE_REGISTERS - 1)

@@ -4,6 +4,5 @@
 #include "symbols/image.h"
 #include "symbols/object_file.h"
 
-/* As object_file_frame_rule. */
-struct frame_rule frame_rule_read(const struct image *image, uint64_t address,
-                                  enum unwind_tables kind);
+/* From .eh_frame. */
+struct frame_rule frame_rule_read(const struct image *image, uint64_t address);

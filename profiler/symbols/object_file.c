@@ -4,6 +4,7 @@
 #include "symbols/debug_info.h"
 #include "symbols/frame_rule.h"
 #include "symbols/instruction.h"
+#include "symbols/pcln_table.h"
 #include "symbols/unwind_entries.h"
 
 #include <fcntl.h>
@@ -12,6 +13,7 @@
 
 struct object_file {
     struct image image;
+    struct pcln_table tracebacks;
 
     /* Each is read when it is first needed. */
     struct symbol_table *symbols;
@@ -25,6 +27,8 @@ struct error *object_file_open(int descriptor, const char *path, struct object_f
     if (error) {
         object_file_close(*file);
         *file = NULL;
+    } else {
+        (*file)->tracebacks = pcln_table_read(&(*file)->image);
     }
     return error;
 }
@@ -74,7 +78,10 @@ size_t object_file_lookup(struct object_file *file, uint64_t address, struct cod
     for (size_t i = object_file_aliases(file, address, aliases, LENGTH(aliases)); i--;)
         if (aliases[i].is_resolver)
             return 1;
-    return debug_info(file) ? debug_info_lookup(file->debug_info, address, places, limit) : 1;
+    if (debug_info(file))
+        return debug_info_lookup(file->debug_info, address, places, limit);
+    pcln_table_locate(&file->tracebacks, address, places);
+    return 1;
 }
 
 struct code_piece object_file_piece(struct object_file *file, uint64_t address) {
@@ -124,7 +131,9 @@ struct return_place object_file_return_place(struct object_file *file, uint64_t 
 
 struct frame_rule object_file_frame_rule(struct object_file *file, uint64_t address,
                                          enum unwind_tables kind) {
-    return frame_rule_read(&file->image, address, kind);
+    if (kind == TABLES_FOR_TRACEBACKS)
+        return pcln_table_frame_rule(&file->tracebacks, address);
+    return frame_rule_read(&file->image, address);
 }
 
 const char *object_file_pointee(struct object_file *file, uint64_t address) {

@@ -93,7 +93,7 @@ struct frame_rule {
     int32_t saved_at[FRAME_RULE_REGISTERS]; /* from the CFA, or 0 */
 };
 
-enum unwind_tables { TABLES_FOR_EXCEPTIONS, TABLES_FOR_DEBUGGERS };
+enum unwind_tables { TABLES_FOR_EXCEPTIONS, TABLES_FOR_TRACEBACKS /* as in pcln_table.h */ };
 
 struct frame_rule object_file_frame_rule(struct object_file *file, uint64_t address,
                                          enum unwind_tables kind);

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/table.h"
 #include "symbols/names.h"
+#include "symbols/pcln_table.h"
 #include "symbols/plt.h"
 #include "symbols/unwind_entries.h"
 
@@ -48,6 +49,18 @@ static void add_symbol(struct symbol_table *table, const char *name, const GElf_
     array_push(&table->symbols, (struct symbol){name, GELF_ST_BIND(symbol->st_info), type});
 }
 
+static void add_traceback_names(struct symbol_table *table) {
+    const struct pcln_table functions = pcln_table_read(table->image);
+    for (uint64_t i = 0; i < functions.function_count; i++) {
+        struct code_piece function = pcln_table_function(&functions, i);
+        const GElf_Sym symbol = {.st_info = GELF_ST_INFO(STB_LOCAL, STT_FUNC),
+                                 .st_shndx = SHN_XINDEX,
+                                 .st_size = function.end - function.start};
+        if (function.symbol)
+            add_symbol(table, function.symbol, &symbol, function.start);
+    }
+}
+
 struct symbol_table *symbol_table_read(struct image *image) {
     struct symbol_table *table = memory_zeroed(1, sizeof *table);
     table->image = image;
@@ -60,6 +73,8 @@ struct symbol_table *symbol_table_read(struct image *image) {
         if (name)
             add_symbol(table, name, &symbol, address);
     }
+    if (!image_section(image->elf, ".symtab"))
+        add_traceback_names(table);
     spans_sort(&table->functions);
     spans_sort(&table->labels);
     return table;

@@ -50,6 +50,13 @@ static struct object_file *file_at(const struct unwinding *state, uint64_t *addr
     return mapping ? code_object_file(mapping->object) : NULL;
 }
 
+static struct frame_rule rule_at(const struct unwinding *state, uint64_t address,
+                                 enum unwind_tables kind) {
+    struct object_file *file = file_at(state, &address);
+    return file ? object_file_frame_rule(file, address, kind)
+                : (struct frame_rule){.kind = FRAME_RULE_UNKNOWN};
+}
+
 static bool follows_call(const struct unwinding *state, uint64_t pc) {
     enum { SHORTEST_CALL = 2, LONGEST_CALL = 8 };
     struct object_file *file = file_at(state, &pc);
@@ -111,15 +118,13 @@ static bool follow_frame_pointer(struct unwinding *state) {
     return true;
 }
 
-/* Debug information may fail to say where a frame pointer was saved, and where a stack is switched.
- * So it is asked only whether the innermost function has set up its frame. */
-static bool leave_frameless_leaf(struct unwinding *state, struct object_file *file,
-                                 uint64_t address) {
-    struct frame_rule rule = object_file_frame_rule(file, address, TABLES_FOR_DEBUGGERS);
+/* Tables for tracebacks don't say where a frame pointer was saved, or where a stack is switched. So
+ * they are followed only from an innermost function that has not set up its frame. */
+static bool leave_frameless_leaf(struct unwinding *state, const struct frame_rule *rule) {
     struct unwinding caller = *state;
-    if (rule.kind != FRAME_RULE_PLAIN ||
-        state->registers[rule.base] + rule.offset == state->registers[RBP] + 16 ||
-        follow_rule(&caller, &rule) != WALK_GOES_ON || !follows_call(state, caller.registers[PC]))
+    if (rule->kind != FRAME_RULE_PLAIN ||
+        state->registers[rule->base] + rule->offset == state->registers[RBP] + 16 ||
+        follow_rule(&caller, rule) != WALK_GOES_ON || !follows_call(state, caller.registers[PC]))
         return false;
     *state = caller;
     return true;
@@ -130,14 +135,14 @@ static enum walk_end step(struct unwinding *state, snapshot_frames *frames, bool
     if (address >> FRAME_TAG_SHIFT || (!is_leaf && !address_space_find(state->space, address)))
         return WALK_BAD_STACK;
     array_push(frames, address);
-    struct object_file *file = file_at(state, &address);
-    struct frame_rule rule = file ? object_file_frame_rule(file, address, TABLES_FOR_EXCEPTIONS)
-                                  : (struct frame_rule){0};
-    if (rule.kind == FRAME_RULE_ROOT)
-        return WALK_ROOT;
+    struct frame_rule rule = rule_at(state, address, TABLES_FOR_EXCEPTIONS);
     if (rule.kind == FRAME_RULE_PLAIN)
         return follow_rule(state, &rule);
-    if (file && is_leaf && leave_frameless_leaf(state, file, address))
+    if (rule.kind == FRAME_RULE_UNKNOWN)
+        rule = rule_at(state, address, TABLES_FOR_TRACEBACKS);
+    if (rule.kind == FRAME_RULE_ROOT)
+        return WALK_ROOT;
+    if (is_leaf && leave_frameless_leaf(state, &rule))
         return WALK_GOES_ON;
     bool has_chain = catch_up_with_chain(state);
     if (follow_frame_pointer(state))
