@@ -66,7 +66,7 @@ static long execute_with_ticket(const struct call *call, enum launch_obstacle ob
     struct launch_ticket ticket = session.ticket;
     ticket.launcher = session.process;
     ticket.cpu_ns =
-        obstacle == LAUNCH_STATIC ? UINT64_MAX : session_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        obstacle == LAUNCH_STATIC ? LAUNCH_HANDED_ON : session_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     long result = execute(
         call, launch_environment((void *)space, call->environment, session.agent_path, &ticket));
     if (!borrowed)
@@ -79,7 +79,7 @@ static long announce_and_execute(const struct call *call, enum launch_obstacle o
     struct record_exec record = {(uint32_t)system_call(SYS_getpid),
                                  (uint32_t)system_call(SYS_gettid), obstacle};
     exec_send_command(RECORD_EXEC, &record, sizeof record, call->path, call->arguments);
-    if (obstacle == LAUNCH_STATIC && session_is_live()) /* the collector will sample it */
+    if (launch_needs_lookout(obstacle) && session_is_live())
         ring_wait_drained(session.ring);
     long result = launch_passes_ticket(obstacle) && session_is_live()
                       ? execute_with_ticket(call, obstacle)

@@ -12,6 +12,7 @@
 #include "wire/system_x86_64.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
@@ -80,6 +81,12 @@ static void bill_loading(uint64_t cpu_ns) {
         session_send(RECORD_SAMPLE, &sample, sizeof sample, &entry, sizeof entry);
 }
 
+static bool is_left_to_lookout(void) {
+    return session.ticket.cpu_ns == LAUNCH_HANDED_ON &&
+           launch_inspect(AT_FDCWD, (const char *)getauxval(AT_EXECFN), session.agent_path) ==
+               LAUNCH_BYPASSES_LIBC;
+}
+
 __attribute__((constructor)) static void start(int count, char **arguments, char **environment) {
     (void)count;
     struct dl_find_object self;
@@ -89,7 +96,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     uint64_t cpu_ns = session_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     session.agent_path = self.dlfo_link_map->l_name;
     launch_restore_environment(environment, session.agent_path);
-    if (!(session.ring = attach(&session.ticket)))
+    if (is_left_to_lookout() || !(session.ring = attach(&session.ticket)))
         return;
     session.pid = session_tid = (int)system_call(SYS_getpid);
     session.process = session.ring->next_process++;

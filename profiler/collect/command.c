@@ -85,7 +85,7 @@ static int spawn(struct command *command, char *const environment[], struct look
         signal(SIGCHLD, given_child_action);
         sigprocmask(SIG_SETMASK, &given_mask, NULL);
         close(report[0]);
-        while (command->obstacle == LAUNCH_STATIC && read(report[1], &cause, 1) < 0 &&
+        while (launch_needs_lookout(command->obstacle) && read(report[1], &cause, 1) < 0 &&
                errno == EINTR)
             continue; /* until the lookout is ready */
         execvpe(command->path, command->arguments, environment);
@@ -94,7 +94,7 @@ static int spawn(struct command *command, char *const environment[], struct look
     }
     if (command->pid < 0)
         cause = errno;
-    else if (command->obstacle == LAUNCH_STATIC)
+    else if (launch_needs_lookout(command->obstacle))
         lookout_watch(lookout, (uint32_t)command->pid);
     close(report[1]);
     shutdown(report[0], SHUT_WR);
@@ -138,7 +138,7 @@ struct error *command_start(struct command *command, char *const arguments[],
     command->obstacle = launch_inspect(AT_FDCWD, command->path, agent);
     CLEANUP(cleanup_free) void *space = memory_zeroed(launch_space(environ, agent), 1);
     struct launch_ticket own_ticket = *ticket;
-    own_ticket.cpu_ns = command->obstacle == LAUNCH_STATIC ? UINT64_MAX : 0;
+    own_ticket.cpu_ns = command->obstacle == LAUNCH_STATIC ? LAUNCH_HANDED_ON : 0;
     int cause = spawn(command,
                       launch_passes_ticket(command->obstacle)
                           ? launch_environment(space, environ, agent, &own_ticket)

@@ -10,6 +10,7 @@ static const char *const obstacle_reasons[LAUNCH_OBSTACLE_COUNT] = {
     [LAUNCH_CLEAR] = "it ended while loading, lacked memory, or has another user or container",
     [LAUNCH_NO_PROGRAM] = "its file could not be examined",
     [LAUNCH_STATIC] = "it is statically linked, and perf events are not allowed",
+    [LAUNCH_BYPASSES_LIBC] = "it bypasses libc for signals, and perf events are not allowed",
     [LAUNCH_PRIVILEGED] = "it is setuid, setgid or has capabilities",
     [LAUNCH_32_BIT] = "it is a 32-bit program",
     [LAUNCH_FOREIGN] = "it is not built for x86-64 glibc",

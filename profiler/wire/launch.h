@@ -13,6 +13,7 @@ enum launch_obstacle {
     LAUNCH_CLEAR,
     LAUNCH_NO_PROGRAM, /* the exec is going to fail */
     LAUNCH_STATIC,
+    LAUNCH_BYPASSES_LIBC, /* for signals and children, so that a sample would kill it */
     LAUNCH_PRIVILEGED,
     LAUNCH_32_BIT,
     LAUNCH_FOREIGN,
@@ -33,13 +34,21 @@ static inline bool launch_passes_ticket(enum launch_obstacle obstacle) {
     return obstacle == LAUNCH_CLEAR || obstacle == LAUNCH_STATIC;
 }
 
+/* Whether the collector samples the program instead. */
+static inline bool launch_needs_lookout(enum launch_obstacle obstacle) {
+    return obstacle == LAUNCH_STATIC || obstacle == LAUNCH_BYPASSES_LIBC;
+}
+
 struct launch_ticket {
     uint64_t segment; /* the ring's System V id */
     uint64_t cookie;
     uint64_t launcher; /* the process that calls exec */
-    uint64_t cpu_ns; /* its thread's CPU time by then, or UINT64_MAX for a static program's heirs */
+    uint64_t cpu_ns;   /* its thread's CPU time by then, or LAUNCH_HANDED_ON */
     uint64_t may_use_perf;
 };
+
+/* The ticket was given to a static program, so nobody has inspected the one that finds it. */
+#define LAUNCH_HANDED_ON UINT64_MAX
 
 /* Reads the ticket from an environment, if it has one. */
 bool launch_find_ticket(char *const environment[], struct launch_ticket *ticket);

@@ -34,6 +34,22 @@ static bool is_our_loader(int descriptor, const Elf64_Phdr *interpreter) {
     return memcmp(tail, name, sizeof name) == 0;
 }
 
+/* Go's linker makes this section, however the program is linked or stripped. */
+static bool bypasses_libc(int descriptor, const Elf64_Ehdr *elf) {
+    static const char section[] = ".go.buildinfo";
+    char names[1024];
+    Elf64_Shdr table = {0};
+    system_call(SYS_pread64, descriptor, &table, sizeof table,
+                elf->e_shoff + elf->e_shstrndx * sizeof table);
+    long size =
+        system_call(SYS_pread64, descriptor, names,
+                    table.sh_size < sizeof names ? table.sh_size : sizeof names, table.sh_offset);
+    for (long at = 0; at + (long)sizeof section <= size; at++)
+        if (memcmp(names + at, section, sizeof section) == 0)
+            return true;
+    return false;
+}
+
 static enum launch_obstacle inspect_elf(int descriptor, const Elf64_Ehdr *elf) {
     if (elf->e_ident[EI_CLASS] != ELFCLASS64)
         return LAUNCH_32_BIT;
@@ -43,8 +59,11 @@ static enum launch_obstacle inspect_elf(int descriptor, const Elf64_Ehdr *elf) {
         Elf64_Phdr segment = {0};
         system_call(SYS_pread64, descriptor, &segment, sizeof segment,
                     elf->e_phoff + i * sizeof segment);
-        if (segment.p_type == PT_INTERP)
-            return is_our_loader(descriptor, &segment) ? LAUNCH_CLEAR : LAUNCH_FOREIGN;
+        if (segment.p_type != PT_INTERP)
+            continue;
+        if (bypasses_libc(descriptor, elf))
+            return LAUNCH_BYPASSES_LIBC;
+        return is_our_loader(descriptor, &segment) ? LAUNCH_CLEAR : LAUNCH_FOREIGN;
     }
     return LAUNCH_STATIC;
 }

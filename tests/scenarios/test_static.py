@@ -52,9 +52,17 @@ def test_static_and_dynamic_programs_can_start_each_other(built, command):
     expect_work_once(built)
 
 
-def test_a_go_program_has_its_threads_callers_and_lines(built):
-    built.record_unchanged("./tool")
-    built.stacks().expect_path("main.main.func1", *["main.descend"] * 41, "main.leaf")
+@pytest.mark.parametrize("build", [
+    "CGO_ENABLED=0 go build", "CGO_ENABLED=0 go build -ldflags '-s -w -buildid='",
+    "CGO_ENABLED=0 go build -buildmode=pie -ldflags '-s -w'",
+    "go build -ldflags '-linkmode external -s -w'"])
+@pytest.mark.parametrize("launch", ["", "./sandbox fail 9999"])
+def test_a_go_program_has_its_threads_callers_lines_and_children(built, build, launch):
+    """A dynamic one sets its signal handlers and starts its children without libc."""
+    built.must(f'GOCACHE="$PWD/cache" {build} -o variant "$P/processes/tool.go"')
+    built.record_unchanged(f"{launch} ./variant ./dynamic work")
+    expect_work_once(built)
+    built.stacks().expect_path("runtime.goexit", *["main.descend"] * 41, "main.leaf")
     assert built.stacks().whole_share() > 0.8
     hot = f"main.leaf (tool.go:{line_of('processes/tool.go', 'the hot line')})"
     assert built.stacks("--lines").seconds(hot) > 0.05

@@ -35,7 +35,7 @@ static void follow_exec(struct lookout *lookout, const struct drained_record *re
     struct cursor body = drained_body(record, batch_bytes);
     struct record_exec exec;
     if ((record->header.kind != RECORD_EXEC && record->header.kind != RECORD_EXEC_FAILED) ||
-        !cursor_read(&body, &exec, sizeof exec) || exec.obstacle != LAUNCH_STATIC ||
+        !cursor_read(&body, &exec, sizeof exec) || !launch_needs_lookout(exec.obstacle) ||
         tasks_has_thread(&lookout->tasks, exec.tid))
         return;
     /* The program can write any number to the ring, and no stranger is to be sampled. */

@@ -1,6 +1,6 @@
-/* Stands in for the agent in programs that can't load it: a static one, and whatever descends from
- * that without the agent. It turns what the kernel tells of them into the records that an agent
- * would have sent. One thread at a time may use it. */
+/* Stands in for the agent in programs that can't load it: static ones, those that bypass libc,
+ * and whatever descends from them without the agent. It turns what the kernel tells of them into
+ * the records that an agent would have sent. One thread at a time may use it. */
 #pragma once
 
 #include "collect/ring_reader.h"
@@ -11,7 +11,7 @@ struct lookout;
 struct lookout *lookout_new(const struct shared_ring *shared);
 void lookout_free(struct lookout *lookout);
 
-/* For a thread that is about to execute a static program, and waits for this. If the kernel
+/* For a thread that is about to execute such a program, and waits for this. If the kernel
  * refuses, the program is never heard of, and is listed as not profiled. */
 void lookout_watch(struct lookout *lookout, uint32_t tid);
 

@@ -127,6 +127,8 @@ static bool leave_frameless_leaf(struct unwinding *state, const struct frame_rul
         follow_rule(&caller, rule) != WALK_GOES_ON || !follows_call(state, caller.registers[PC]))
         return false;
     *state = caller;
+    if (rule->offset > 8 && !follow_frame_pointer(&caller)) /* it has other uses for the register */
+        read_stack(state, state->registers[RSP] - 16, &state->registers[RBP]);
     return true;
 }
 

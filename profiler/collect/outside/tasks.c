@@ -17,6 +17,7 @@ struct watched_process {
     uint32_t pid;
     uint32_t number; /* in records; while undecided, that of the program before */
     enum sampler sampler;
+    enum launch_obstacle obstacle;
     ARRAY(struct mapped_file) untold; /* the program first */
 };
 
@@ -121,7 +122,7 @@ static void take_over(struct voice voice) {
 }
 
 /* The loader maps what is preloaded before it maps libc. */
-static bool will_lack_agent(const struct watched_process *process) {
+static bool will_lack_agent(struct watched_process *process) {
     const char *path = process->untold.items[process->untold.count - 1].path;
     if (process->untold.count > 1)
         return strcmp(basename(path), "libc.so.6") == 0;
@@ -129,6 +130,7 @@ static bool will_lack_agent(const struct watched_process *process) {
     enum launch_obstacle obstacle = launch_inspect(AT_FDCWD, path, "/");
     if (obstacle == LAUNCH_NO_PROGRAM)
         obstacle = launch_inspect(AT_FDCWD, program, "/");
+    process->obstacle = obstacle;
     return obstacle != LAUNCH_CLEAR && obstacle != LAUNCH_NO_PROGRAM;
 }
 
@@ -142,7 +144,8 @@ static void follow_mapping(struct voice voice, struct cursor *body) {
     cursor_read(body, &told, sizeof told);
     struct mapped_file mapped = {told.start, told.size, told.offset, told.inode,
                                  (char *)cursor_string(body)};
-    if (strcmp(basename(mapped.path), LAUNCH_AGENT_FILE) == 0) {
+    if (strcmp(basename(mapped.path), LAUNCH_AGENT_FILE) == 0 &&
+        process->obstacle != LAUNCH_BYPASSES_LIBC) {
         process->sampler = SAMPLER_AGENT;
     } else if (process->sampler == SAMPLER_LOOKOUT) {
         tell_mapping(voice, &mapped);
