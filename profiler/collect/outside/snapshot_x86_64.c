@@ -134,8 +134,8 @@ static bool leave_frameless_leaf(struct unwinding *state, const struct frame_rul
 
 static enum walk_end step(struct unwinding *state, snapshot_frames *frames, bool is_leaf) {
     uint64_t address = state->registers[PC] - !is_leaf;
-    if (address >> FRAME_TAG_SHIFT || (!is_leaf && !address_space_find(state->space, address)))
-        return WALK_BAD_STACK;
+    if (!address_space_find(state->space, address)) /* JIT code, or the program before an exec */
+        return is_leaf ? WALK_NO_CFI : WALK_BAD_STACK;
     array_push(frames, address);
     struct frame_rule rule = rule_at(state, address, TABLES_FOR_EXCEPTIONS);
     if (rule.kind == FRAME_RULE_PLAIN)

@@ -14,7 +14,7 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-enum { LARGEST_BUFFER = 2 << 20, SMALLEST_BUFFER = 64 << 10 };
+enum { SMALLEST_BUFFER = 64 << 10, ALL_BUFFERS_LIMIT = 64 << 20, BUFFERED_NS = 100000000 };
 
 /* An event that children inherit must be bound to a processor, and so must its buffer. */
 struct buffer {
@@ -86,8 +86,11 @@ static bool open_buffers(struct taps *taps) {
 struct taps *taps_new(uint64_t period_ns) {
     struct taps *taps = memory_zeroed(1, sizeof *taps);
     CLEANUP(cleanup_close) int privileged = open_idle_event(-1, false);
-    *taps = (struct taps){period_ns, (size_t)getpagesize(), LARGEST_BUFFER,
+    *taps = (struct taps){period_ns, (size_t)getpagesize(), SMALLEST_BUFFER,
                           .excludes_kernel = privileged < 0};
+    while (taps->buffer_bytes < BUFFERED_NS / period_ns * SNAPSHOT_STACK_BYTES &&
+           2 * taps->buffer_bytes * (size_t)get_nprocs_conf() <= ALL_BUFFERS_LIMIT)
+        taps->buffer_bytes *= 2;
     for (; taps->buffer_bytes >= SMALLEST_BUFFER; taps->buffer_bytes /= 2)
         if (open_buffers(taps))
             return taps;

@@ -68,8 +68,14 @@ static void bill_rest(struct voice voice, int64_t kept_ns) {
     struct watched_thread *thread = voice.thread;
     if (thread->process->sampler != SAMPLER_LOOKOUT || thread->unbilled_ns <= kept_ns)
         return;
-    const struct record_sample rest = {(uint64_t)(thread->unbilled_ns - kept_ns),
-                                       .end = WALK_UNSAMPLED};
+    struct tasks *tasks = voice.tasks;
+    struct record_sample rest = {(uint64_t)(thread->unbilled_ns - kept_ns), .end = WALK_UNSAMPLED};
+    uint64_t lost = rest.weight_ns / tasks->period_ns;
+    lost = lost < tasks->lost_records ? lost : tasks->lost_records;
+    tasks->lost_records -= lost;
+    tasks->shared->ring->lost_samples += lost;
+    tasks->shared->ring->lost_ns += lost * tasks->period_ns;
+    rest.weight_ns -= lost * tasks->period_ns;
     say(voice, RECORD_SNAPSHOT, &rest, sizeof rest, NULL, 0);
     thread->unbilled_ns = kept_ns;
 }
@@ -94,6 +100,9 @@ static void forget_untold(struct watched_process *process) {
 
 static void tell_mapping(struct voice voice, const struct mapped_file *mapped) {
     struct record_object object;
+    static const char cannot_name[] = "has no agent in it, so its JIT code has no frames";
+    if (strcmp(mapped->path, "//anon") == 0)
+        say(voice, RECORD_NOTE, cannot_name, sizeof cannot_name, NULL, 0);
     if (mapped_file_is_anonymous(mapped))
         return;
     int descriptor = mapped_file_open(mapped, voice.thread->process->pid, &object);
@@ -227,10 +236,11 @@ void tasks_follow(void *context, struct tap_event *event) {
     uint32_t type = event->header.type;
     uint64_t lost[2];
     bool is_known = voice.thread && voice.thread->process;
-    if (is_known)
+    bool wakes = type == PERF_RECORD_SWITCH && !(event->header.misc & PERF_RECORD_MISC_SWITCH_OUT);
+    if (is_known && !wakes) /* the start of its sleep may have been lost */
         count_time(voice);
     if (type == PERF_RECORD_LOST && cursor_read(&event->body, lost, sizeof lost))
-        tasks->shared->ring->lost_samples += lost[1]; /* their time is billed with the rest */
+        tasks->lost_records += lost[1];
     if (type == PERF_RECORD_COMM && event->header.misc & PERF_RECORD_MISC_COMM_EXEC) {
         follow_exec(tasks, event);
         return;
@@ -240,8 +250,7 @@ void tasks_follow(void *context, struct tap_event *event) {
         follow_sample(voice, event);
         break;
     case PERF_RECORD_SWITCH:
-        voice.thread->running_since_ns =
-            event->header.misc & PERF_RECORD_MISC_SWITCH_OUT ? 0 : event->time_ns;
+        voice.thread->running_since_ns = wakes ? event->time_ns : 0;
         break;
     case PERF_RECORD_MMAP2:
         follow_mapping(voice, &event->body);

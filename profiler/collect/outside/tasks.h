@@ -11,6 +11,7 @@ struct tasks {
     const struct shared_ring *shared;
     uint64_t period_ns;
     uint64_t lag_ns;           /* as taps_lag_ns */
+    uint64_t lost_records;     /* that found no room, and whose time has yet to turn up */
     struct drain_batch *batch; /* where the records go */
     struct table processes, threads;
 };

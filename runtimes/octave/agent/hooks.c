@@ -20,8 +20,8 @@ struct string {
 
 typedef void string_accessor(struct string *result, const void *self);
 
-/* A virtual function, known by one class's table and that class's version of it. In Octave 10,
- * the versions that are defined in headers are not exported. */
+/* A virtual function, known by one class's table and that class's version of it. Some builds
+ * do not export the versions that are defined in headers. */
 struct virtual_accessor {
     string_accessor *const *table, *sample;
     size_t table_bytes;
