@@ -30,7 +30,8 @@ def test_octaves_counts_equal_those_of_its_own_profiler(octave):
     assert {"fib", "fails", "error", "cellfun", "relay", "mex_relay", "strsplit"} <= set(names)
     octave.record_unchanged(f"{OCTAVE} ledger.m",
                             "--in business " + " ".join(f"--calls {name}" for name in names))
-    ours = octave.counts()
+    ours = {row["name"]: row["calls"] for row in octave.report()["functions"] if row["calls"] and
+            not (row["signature"] or "").startswith(f"{row['name']}(")}  # C++ has a max too
     assert {name: ours[name] for name in names} == {name: int(alone[name]) for name in names}
 
 
@@ -80,7 +81,8 @@ def test_native_methods_are_counted_however_they_were_bound(java, mode):
     assert all(row["durations"]["timed"] == row["calls"]
                for row in java.report()["functions"] if row["calls"])
     assert "also fits bytecode" in said
-    assert not any("ffi" in name for name in java.stacks("--all-frames").names())
+    assert not any(re.search(r"\b(lib)?ffi", name)
+                   for name in java.stacks("--all-frames").names())
 
 
 def test_a_native_method_of_the_jdk_that_was_bound_at_the_start(java):

@@ -34,11 +34,11 @@ function business ()
   eval ("fib (3);");
 end
 
-% `profile off` would make calls of its own.
+% `profile off`, or even `false`, would make calls of its own.
 profile clear;
 __profiler_enable__ (true);
 business ();
-__profiler_enable__ (false);
+__profiler_enable__ (0);
 rows = profile ("info").FunctionTable;
 for i = 1:numel (rows)
   printf ("%s %d\n", rows(i).FunctionName, rows(i).NumCalls);
