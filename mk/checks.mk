@@ -1,6 +1,6 @@
 # Tests, linters and the formatter.
 
-.PHONY: test unit scenarios soak lint format
+.PHONY: test unit scenarios soak trust lint format
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 UNIT_SOURCES := $(sort $(wildcard tests/unit/test_*.c jitmap/tests/test_*.c))
@@ -40,10 +40,16 @@ scenarios: all $(SPEEDSCOPE) ## Profile real programs; K=words picks tests by na
 	STRATA=$(abspath $(BUILD)/bin/strata) SPEEDSCOPE=$(abspath $(SPEEDSCOPE)) \
 	    $(PYTHON) -m pytest -q -p no:cacheprovider tests/scenarios $(if $(K),-k '$(K)')
 
+# The slow checks use the scenarios' workbench.
+LONG_PYTEST = STRATA=$(abspath $(BUILD)/bin/strata) PYTHONPATH=tests/scenarios \
+    $(PYTHON) -m pytest -qs -p no:cacheprovider $(if $(K),-k '$(K)')
+
+trust: all ## Run Python's and Octave's own tests with and without strata; K=words picks some
+	$(LONG_PYTEST) tests/trust
+
 SOAK_SECONDS ?= 600
 soak: all ## Profile each runtime at 10 kHz for SOAK_SECONDS; K=words picks runtimes by name
-	STRATA=$(abspath $(BUILD)/bin/strata) SOAK_SECONDS=$(SOAK_SECONDS) PYTHONPATH=tests/scenarios \
-	    $(PYTHON) -m pytest -qs -p no:cacheprovider tests/soak $(if $(K),-k '$(K)')
+	SOAK_SECONDS=$(SOAK_SECONDS) $(LONG_PYTEST) tests/soak
 
 OWN_CODE = $(sort $(shell find . -path ./$(BUILD) -prune -o -type f \( $(1) \) -printf '%P\n'))
 C_FILES = $(call OWN_CODE,-name '*.[ch]' -o -name '*.cc')
