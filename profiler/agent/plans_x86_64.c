@@ -128,14 +128,15 @@ static void refuse(const char *path, const char *reason) {
 
 struct island *plans_carry_out(const struct image *object, uint64_t identity, const char *path) {
     const struct known_object *known = ring_find_object(session.ring, identity);
-    if (!known || known->identity != identity) {
+    uint32_t offset = known ? known->plan : 0;
+    if (!known || known->seal != ring_seal_plan(session.ticket.cookie, identity, offset)) {
         if (session.roles)
             refuse(path, "the collector did not answer in time");
         return NULL;
     }
-    if (!known->plan || known->plan >= session.plan_bytes)
+    if (!offset)
         return NULL;
-    const struct plan *plan = (const void *)(session.plans + known->plan);
+    const struct plan *plan = (const void *)(session.plans + offset);
     struct island *island = islands_reserve();
     uint8_t *code = island ? map_near(object, plan->code_size) : NULL;
     const char *failure = build(object, plan, code);

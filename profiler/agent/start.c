@@ -28,8 +28,10 @@ static struct ring *attach(const struct launch_ticket *ticket) {
     if (address < 0)
         return NULL;
     struct ring *ring = (struct ring *)address;
-    if (ring->cookie == ticket->cookie && ring_has_collector(ring)) {
+    if (ring_seal(ring) == ticket->cookie && ring_has_collector(ring)) {
         session.roles = ring->steering.roles;
+        session.period_ns = ring->period_ns;
+        session.ticks_per_ms = ring->steering.ticks_per_ms;
         session.plans = (const uint8_t *)(ring + 1);
         session.plan_bytes = ring->plan_bytes;
         session.tallies = (struct tally *)(session.plans + session.plan_bytes);

@@ -1,6 +1,7 @@
 #include "base/error.h"
 
 #include "base/memory.h"
+#include "base/progress.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -48,6 +49,8 @@ void error_say(const char *format, ...) {
     va_start(arguments, format);
     CLEANUP(cleanup_free) char *text = memory_vformat(format, arguments);
     va_end(arguments);
+    progress_hide();
     for (char *rest = text; rest;)
         fprintf(stderr, "strata: %s\n", strsep(&rest, "\n"));
+    progress_resume();
 }

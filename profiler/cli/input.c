@@ -1,6 +1,7 @@
 #include "cli/input.h"
 
 #include "base/memory.h"
+#include "base/progress.h"
 #include "report/text.h"
 #include "report/tiers.h"
 #include "report/warnings.h"
@@ -42,6 +43,7 @@ struct error *input_open(const char *path, const struct filter *filter, struct i
     *input = (struct input){0};
     CLEANUP(cleanup_free) char *newest = NULL;
     struct error *error = path ? NULL : input_find_newest("reading", &newest);
+    progress_say("reading the recording");
     if (!error)
         error = recording_read(path ?: newest, &input->recording);
     if (!error && filter->tiers)

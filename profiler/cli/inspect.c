@@ -1,6 +1,7 @@
 /* A function is shown by making a recording of it in memory, with no samples, and annotating that.
  * So inspect shows exactly what a run would keep. */
 #include "base/memory.h"
+#include "base/progress.h"
 #include "cli/input.h"
 #include "cli/output.h"
 #include "cli/source_path.h"
@@ -103,7 +104,6 @@ static void list_functions(struct inspection *inspection, const struct screen *s
                                             {"Source", COLUMN_WORD},
                                             {"Signature", COLUMN_NAME}};
     print_summary(inspection, screen);
-    object_file_visit(inspection->file, VISIT_FUNCTIONS, add_copy, inspection);
     CLEANUP(sheet_free) struct sheet sheet = {.columns = columns, .width = LENGTH(columns)};
     for (size_t i = 0; i < inspection->copies.count; i++) {
         const struct copy *copy = &inspection->copies.items[i];
@@ -186,7 +186,6 @@ static struct error *record_functions(struct inspection *inspection, const bool 
 
 static struct error *show_function(struct inspection *inspection, const char *wanted,
                                    const struct screen *screen) {
-    object_file_visit(inspection->file, VISIT_INLINED_TOO, add_copy, inspection);
     CLEANUP(cleanup_free) bool *matched = NULL;
     CLEANUP(array_free) id_array ids = {0};
     CLEANUP(input_close) struct input input = {0};
@@ -206,9 +205,13 @@ static struct error *show_function(struct inspection *inspection, const char *wa
 
 static struct error *inspect(struct inspection *inspection, const char *function) {
     FILE *stream;
-    struct error *error =
-source_path_add(&inspection->source_path, &inspection->finder) ?: object_file_open_path(inspection->path, &inspection->file) ?: output_open(NULL, &stream);
+    struct error *error = source_path_add(&inspection->source_path, &inspection->finder)
+                              ?: object_file_open_path(inspection->path, &inspection->file);
     if (error)
+        return error;
+    progress_say("reading debug information");
+    object_file_visit(inspection->file, function ? VISIT_INLINED_TOO : VISIT_FUNCTIONS, add_copy, inspection);
+    if ((error = output_open(NULL, &stream)))
         return error;
     CLEANUP(cleanup_free) char *here = getcwd(NULL, 0);
     source_finder_add(&inspection->finder, here ?: ".", false);

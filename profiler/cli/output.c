@@ -1,10 +1,13 @@
 #include "cli/output.h"
 
+#include "base/progress.h"
 #include "cli/options.h"
 #include "recording/container.h"
 
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static volatile sig_atomic_t pipe_closed;
 
@@ -15,7 +18,11 @@ static void note_closed_pipe(int signal_number) {
 
 struct error *output_open(const char *path, FILE **stream) {
     signal(SIGPIPE, note_closed_pipe);
+    progress_say("writing");
     if (!path || strcmp(path, "-") == 0) {
+        struct stat output; /* through a pipe, too, it may be going to the terminal */
+        if (fstat(STDOUT_FILENO, &output) != 0 || !S_ISREG(output.st_mode))
+            progress_end();
         *stream = stdout;
         return NULL;
     }
@@ -34,10 +41,13 @@ void output_json(FILE *stream, json_t *value) {
 struct error *output_close(const char *path, FILE *stream) {
     bool failed = ferror(stream);
     failed |= (stream == stdout ? fflush(stream) : fclose(stream)) != 0;
-    return failed && !pipe_closed ? error_errno("cannot write %s", path ?: "the output") : NULL;
+    struct error *error = failed && !pipe_closed ? error_errno("cannot write %s", path ?: "the output") : NULL;
+    progress_end();
+    return error;
 }
 
 int output_status(struct error *error) {
+    progress_end();
     if (!error)
         return 0;
     error_print(error);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/progress.h"
 #include "collect/collection.h"
 #include "collect/command.h"
 #include "collect/drain.h"
@@ -100,12 +101,14 @@ static void record(const struct collect_options *options, struct shared_ring *sh
     struct command_end end = command_wait(command);
     uint64_t end_ns = clock_ns(CLOCK_MONOTONIC);
     helm_stop(helm);
+    progress_say("naming the last samples");
     if (!cause) {
         shared_ring_end(shared);
         drain_finish(naming.drain);
         pthread_join(namer, NULL);
     }
     report_failure(&naming, collection_close(naming.collection, command, &end, end_ns));
+    progress_end();
     result->wait_status = end.wait_status;
     result->cut_short = naming.failed;
 }

@@ -1,5 +1,6 @@
 #include "collect/collection.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "collect/hooks/tallies.h"
 #include "collect/hooks/verdicts.h"
@@ -7,11 +8,13 @@
 #include "collect/waits.h"
 
 #include <iconv.h>
+#include <sched.h>
 #include <stdlib.h>
 
 struct collection {
     struct writer *writer;
     struct ring *ring;
+    uint64_t cookie;
     struct source_finder finder;
     struct keeper *keeper;
     struct objects objects;
@@ -42,6 +45,7 @@ struct collection *collection_new(struct writer *writer, struct shared_ring *sha
     *collection = (struct collection){
         .writer = writer,
         .ring = shared->ring,
+        .cookie = shared->ticket.cookie,
         .keeper = keeper,
         .objects = {.writer = writer, .keeper = keeper},
         .processes = {writer, keeper, *origin, see_end, .context = collection},
@@ -194,11 +198,14 @@ void collection_add(struct collection *collection, const struct drained_record *
 static void count_losses(struct collection *collection) {
     uint64_t count = atomic_exchange(&collection->ring->lost_samples, 0);
     uint64_t weight_ns = atomic_exchange(&collection->ring->lost_ns, 0);
-    if (count)
+    uint64_t run_ns = processes_time(&collection->processes, clock_ns(CLOCK_MONOTONIC));
+    bool is_credible = ring_seal(collection->ring) == collection->cookie && count < run_ns &&
+                       weight_ns / CPU_SETSIZE < run_ns;
+    if (count && is_credible)
         writer_lost(collection->writer, count);
-    if (weight_ns)
+    if (weight_ns && is_credible)
         samples_add_lost(&collection->samples, weight_ns, collection->latest_ns);
-    if (collection->ring->lost_records)
+    if (collection->ring->lost_records || !is_credible)
         writer_note(
             collection->writer,
             "Some processes, threads or libraries are missing or unnamed: the collector fell "

@@ -1,6 +1,5 @@
 #include "collect/drain.h"
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "base/table.h"
 #include "collect/hooks/planner.h"
@@ -56,7 +55,6 @@ static bool drain_once(struct drain *drain) {
     bool last = drain->finished = drain->finishing;
     if (last || drain->queue.bytes.count < QUEUE_BYTE_LIMIT) {
         size_t first = drain->queue.records.count;
-        drain->queue.read_ns = clock_ns(CLOCK_MONOTONIC);
         uint64_t order = ring_read(drain->ring, &drain->queue);
         for (size_t i = first; i < drain->queue.records.count; i++)
             open_files(drain, &drain->queue.records.items[i]);

@@ -1,5 +1,7 @@
 #include "collect/ring_reader.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -31,6 +33,8 @@ static void read_lane(struct ring *ring, int index, uint64_t limit, struct drain
         }
         if (record.header.order >= limit)
             break;
+        if (record.header.time_ns > batch->read_ns)
+            record.header.time_ns = batch->read_ns;
         array_reserve(&batch->bytes, size);
         get(ring->bytes[index], tail + sizeof record.header,
             batch->bytes.items + batch->bytes.count, size - sizeof record.header);
@@ -52,6 +56,7 @@ static int compare_orders(const void *a, const void *b) {
 uint64_t ring_read(struct ring *ring, struct drain_batch *batch) {
     const uint64_t limit = ring->next_order;
     size_t first = batch->records.count;
+    batch->read_ns = clock_ns(CLOCK_MONOTONIC);
     for (int index = 0; index < RING_LANES; index++)
         read_lane(ring, index, limit, batch);
     if (batch->records.count > first)

@@ -19,7 +19,7 @@ struct drained_record {
 struct drain_batch {
     ARRAY(struct drained_record) records;
     ARRAY(uint8_t) bytes;
-    uint64_t read_ns; /* no record from before this is still to come */
+    uint64_t read_ns; /* when the ring was last read; no record is later */
 };
 
 /* Appends every record that precedes the returned order. */

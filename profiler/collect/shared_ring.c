@@ -93,7 +93,7 @@ struct error *shared_ring_create(struct shared_ring *shared, unsigned frequency,
     shmctl(segment, IPC_RMID, NULL);
     if (error)
         return error;
-    if (getrandom(&ring->cookie, sizeof ring->cookie, 0) < 0)
+    if (getrandom(&ring->salt, sizeof ring->salt, 0) < 0)
         return error_errno("cannot get a random number");
     ring->period_ns = period_for(frequency);
     ring->next_process = 1;
@@ -106,7 +106,7 @@ struct error *shared_ring_create(struct shared_ring *shared, unsigned frequency,
     *shared = (struct shared_ring){
         .ring = ring,
         .ticket = {.segment = (uint64_t)segment,
-                   .cookie = ring->cookie,
+                   .cookie = ring_seal(ring),
                    .may_use_perf = perf_works(ring->period_ns)},
         .wishes = wishes,
         .plans = (uint8_t *)(ring + 1),

@@ -1,6 +1,7 @@
 #include "report/summary.h"
 
 #include "base/memory.h"
+#include "base/progress.h"
 #include "report/counts.h"
 #include "report/views/overview.h"
 #include "report/views/rows.h"
@@ -76,8 +77,10 @@ static void say_answer(const struct profile *profile) {
 struct error *summary_print_file(const char *path) {
     CLEANUP(recording_free) struct recording recording = {0};
     CLEANUP(profile_free) struct profile profile = {0};
+    progress_say("reading the recording");
     struct error *error = recording_read(path, &recording)
                               ?: profile_build(&recording, &(struct filter){0}, &profile);
+    progress_end();
     if (error)
         return error;
     warnings_say(&profile);

@@ -7,6 +7,25 @@
 
 enum { ROOM_KEPT_FROM_SAMPLES = RING_LANE_BYTES / 8 };
 
+static uint64_t hash(const uint64_t *words, size_t count) {
+    uint64_t sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        sum = (sum ^ words[i]) * UINT64_C(0x9e3779b97f4a7c15);
+        sum ^= sum >> 29;
+    }
+    return sum;
+}
+
+uint64_t ring_seal(const struct ring *ring) {
+    const uint64_t fixed[] = {ring->salt, ring->period_ns, ring->plan_bytes, ring->tally_count,
+                              ring->steering.roles, ring->steering.ticks_per_ms};
+    return hash(fixed, sizeof fixed / sizeof *fixed);
+}
+
+uint32_t ring_seal_plan(uint64_t cookie, uint64_t identity, uint32_t plan) {
+    return (uint32_t)hash((const uint64_t[]){cookie, identity, plan}, 3);
+}
+
 static uint64_t put(uint8_t *lane, uint64_t position, const void *bytes, size_t size) {
     size_t offset = position % RING_LANE_BYTES, before_end = RING_LANE_BYTES - offset;
     if (size <= before_end) {

@@ -34,13 +34,14 @@ struct ring_lane {
 /* An object that the collector has open. */
 struct known_object {
     _Atomic uint64_t identity;
-    uint64_t plan; /* an offset among the plans, or 0 */
+    uint32_t plan; /* an offset among the plans, or 0 */
+    uint32_t seal; /* from ring_seal_plan */
 };
 
 /* In its segment, the ring is followed by the plans and then the tallies. */
 struct ring {
     /* Fixed before the command starts. */
-    uint64_t cookie; /* tells this ring from another segment that was given its id */
+    uint64_t salt; /* random */
     uint64_t period_ns;
     uint64_t plan_bytes, tally_count;
     uint64_t pid_space; /* the collector's */
@@ -70,6 +71,11 @@ struct ring {
 static inline bool ring_has_collector(const struct ring *ring) {
     return __atomic_load_n(&ring->collector_alive.__data.__lock, __ATOMIC_RELAXED) & FUTEX_TID_MASK;
 }
+
+/* A hash of what is fixed. As the ticket's cookie, it tells an agent that this is the right segment,
+ * and that no wild pointer has changed what it will rely on. */
+uint64_t ring_seal(const struct ring *ring);
+uint32_t ring_seal_plan(uint64_t cookie, uint64_t identity, uint32_t plan);
 
 /* Writes `header` and then `parts`, and fills in the header's size and order. Returns false if
  * there is no room. Samples leave some room for other records, on which their meaning depends. */

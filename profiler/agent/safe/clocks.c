@@ -50,7 +50,7 @@ bool clocks_start(struct clocks *clocks) {
     *clocks = (struct clocks){.timer = start_timer()};
     read_ticks(clocks);
     if (session.ticket.may_use_perf) {
-        uint64_t phase = memo_mix(session_now_ns(), session_tid) % session.ring->period_ns;
+        uint64_t phase = memo_mix(session_now_ns(), session_tid) % session.period_ns;
         clocks->first_period_ns =
             phase < SHORTEST_FIRST_PERIOD_NS ? SHORTEST_FIRST_PERIOD_NS : phase;
         clocks->event = perf_event_start(clocks->first_period_ns, true);
@@ -86,7 +86,7 @@ static void settle(struct clocks *clocks) {
     clocks->first_period_ns = 0;
     stop_event(clocks);
     if (session.ticket.may_use_perf)
-        clocks->event = perf_event_start(session.ring->period_ns, false);
+        clocks->event = perf_event_start(session.period_ns, false);
 }
 
 static struct clock_reading read_event(struct clocks *clocks, const siginfo_t *signal) {
@@ -95,7 +95,7 @@ static struct clock_reading read_event(struct clocks *clocks, const siginfo_t *s
         counts = !first_period_is_long_past(clocks);
         settle(clocks);
     }
-    return (struct clock_reading){.user_ns = counts ? session.ring->period_ns : 0};
+    return (struct clock_reading){.user_ns = counts ? session.period_ns : 0};
 }
 
 static struct clock_reading read_timer(struct clocks *clocks) {
@@ -109,7 +109,7 @@ static struct clock_reading read_timer(struct clocks *clocks) {
         return reading;
     }
     clocks->unbilled_user_ns += reading.user_ns;
-    bool due = reading.user_ns && clocks->unbilled_user_ns >= session.ring->period_ns * 3 / 4;
+    bool due = reading.user_ns && clocks->unbilled_user_ns >= session.period_ns * 3 / 4;
     reading.user_ns = due ? clocks->unbilled_user_ns : 0;
     clocks->unbilled_user_ns -= reading.user_ns;
     return reading;

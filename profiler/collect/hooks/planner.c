@@ -1,6 +1,7 @@
 #include "collect/hooks/planner.h"
 
 #include "base/memory.h"
+#include "base/progress.h"
 #include "collect/hooks/choose.h"
 #include "collect/hooks/island.h"
 
@@ -91,15 +92,18 @@ struct plan_report *planner_plan(struct planner *planner, const struct record_ob
     if (descriptor >= 0 && is_worth_reading(wishes, object, path))
         error_free(object_file_open(dup(descriptor), path, &targets.file));
     if (targets.file) {
+        progress_say("finding the functions to hook");
         choose(&targets, wishes, path);
         plan = store_plan(planner, object, &targets);
+        progress_end();
     }
     struct plan_report *report = report_on(&targets);
     object_file_close(targets.file);
 
     struct known_object *known = ring_find_object(ring, object->identity);
     if (known) {
-        known->plan = plan;
+        known->plan = (uint32_t)plan;
+        known->seal = ring_seal_plan(planner->shared->ticket.cookie, object->identity, known->plan);
         known->identity = object->identity;
     }
     ring->planning = false;

@@ -47,7 +47,7 @@ static void settle(struct waits *waits, struct absence absence) {
 }
 
 static bool is_worth_a_sample(uint64_t ns) {
-    return ns >= session.ring->period_ns / 4;
+    return ns >= session.period_ns / 4;
 }
 
 /* The collector knows when the run was paused, but not which threads are toggled. */
@@ -91,10 +91,10 @@ static void announce(void *unused) {
 void waits_begin(uintptr_t function) {
     uint64_t *paid_at = &current_thread->waits.budgets[memo_mix(0, function) % WAIT_BUDGETS];
     uint64_t now = ticks_now();
-    if (*paid_at > now + BUDGET_IN_ADVANCE_MS * session.ring->steering.ticks_per_ms)
+    if (*paid_at > now + BUDGET_IN_ADVANCE_MS * session.ticks_per_ms)
         return;
     hook_aside(announce, NULL);
-    uint64_t cost = ticks_now() - now, usual_limit = session.ring->steering.ticks_per_ms / 10;
+    uint64_t cost = ticks_now() - now, usual_limit = session.ticks_per_ms / 10;
     *paid_at = (*paid_at > now ? *paid_at : now) +
                TIME_PER_WALK_TIME * (cost < usual_limit ? cost : usual_limit);
 }
@@ -111,7 +111,7 @@ static void finish(void *argument) {
         return;
     struct absence absence = account(waits);
     if (!waits->announced && absence.slept) {
-        uint64_t call_ns = call->ticks * 1000 / (session.ring->steering.ticks_per_ms / 1000);
+        uint64_t call_ns = call->ticks * 1000 / (session.ticks_per_ms / 1000);
         uint64_t waited_ns = absence.ns < call_ns ? absence.ns : call_ns;
         waits->waited_ns += waited_ns;
         absence = (struct absence){absence.ns - waited_ns, false};
@@ -126,7 +126,7 @@ static void finish(void *argument) {
 
 void waits_end(uintptr_t function, uint64_t ticks) {
     if (current_thread->waits.announced ||
-        ticks * 1000 >= SHORTEST_WAIT_US * session.ring->steering.ticks_per_ms)
+        ticks * 1000 >= SHORTEST_WAIT_US * session.ticks_per_ms)
         hook_aside(finish, &(struct finished_call){function, ticks});
 }
 
