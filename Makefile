@@ -1,12 +1,15 @@
 # `make help` lists the targets.
 
+VERSION := 0.1.0
+
 PREFIX ?= /usr/local
 BUILD ?= build
 PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR)
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -Iprofiler -isystem $(BUILD)/generated
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -Iprofiler -isystem $(BUILD)/generated \
+    -DSTRATA_VERSION='"$(VERSION)"'
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 sources = $(sort $(shell find $(1) -name '*.[cS]' $(2) 2>/dev/null))
@@ -14,24 +17,16 @@ objects = $(patsubst %,$(BUILD)/$(1)/%.o,$(2))
 
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all demo install uninstall clean help
+.PHONY: all demo clean help
 
 all: $(BUILD)/bin/strata ## Build the command and its agent
 
-include mk/packages.mk mk/agent.mk mk/command.mk mk/checks.mk mk/bench.mk
+include $(addprefix mk/,packages.mk agent.mk command.mk install.mk checks.mk fuzz.mk bench.mk)
 
 demo: all ## Profile a program that runs Java and C, and print its call tree
 	javac -g -d $(BUILD)/demo examples/Archive.java
 	$(BUILD)/bin/strata record -o $(BUILD)/demo.strata -- java -cp $(BUILD)/demo:examples Archive
 	$(BUILD)/bin/strata report $(BUILD)/demo.strata --tree --thread main --min-percent 8
-
-install: all ## Install under PREFIX, inside DESTDIR
-	install -D -m 755 $(BUILD)/bin/strata "$(DESTDIR)$(PREFIX)/bin/strata"
-	install -D -m 644 $(AGENT) "$(DESTDIR)$(PREFIX)/lib/strata/$(notdir $(AGENT))"
-
-uninstall: ## Remove what `install` put there
-	rm -f "$(DESTDIR)$(PREFIX)/bin/strata" "$(DESTDIR)$(PREFIX)/lib/strata/$(notdir $(AGENT))"
-	-rmdir "$(DESTDIR)$(PREFIX)/lib/strata"
 
 clean: ## Delete all that was built
 	rm -rf $(BUILD)

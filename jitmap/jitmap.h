@@ -9,6 +9,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
 struct jitmap;
 struct jitmap_reader;
 
@@ -56,3 +61,8 @@ int jitmap_reader_advance(struct jitmap_reader *reader, uint64_t end, uint64_t t
 
 /* A sentence on the first thing that was wrong with the file, or NULL. */
 const char *jitmap_reader_problem(const struct jitmap_reader *reader);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif

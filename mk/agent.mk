@@ -37,4 +37,6 @@ $(AGENT): $(BUILD)/obj-agent/safe.o $(filter-out $(SAFE_OBJECTS),$(AGENT_OBJECTS
 	@mkdir -p $(@D)
 	$(CC) -shared $(LDFLAGS) -nostartfiles -Wl,-z,initfirst,-z,now,-z,defs,-z,nodelete $^ -o $@
 
+AGENT_FILES += $(AGENT)
+
 all: $(AGENT)

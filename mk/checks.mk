@@ -62,7 +62,7 @@ tidy/tests/programs/%: TIDY_FLAGS = -D_GNU_SOURCE -Wall -Wextra -Itests/programs
 lint: $(addprefix tidy/,$(filter %.c %.cc,$(C_FILES))) ## Check the format, and run every linter
 	clang-format --dry-run --Werror $(C_FILES)
 	$(PYTHON) -m flake8
-	shellcheck .ci/run
+	shellcheck .ci/run tests/fuzz/seed packaging/strata.bash
 	NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs eslint --format unix \
 	    --ignore-pattern '!.eslintrc.js' $(call OWN_CODE,-name '*.js')
 	tsc -p profiler/report/page

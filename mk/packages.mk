@@ -12,8 +12,11 @@ TEST_PACKAGES := g++ gcc-multilib clang lld mold dwz debuginfod libcmocka-dev py
 # The real readers of the exports. Some builds of Node bring their own npm, and refuse Debian's.
 TEST_PACKAGES += valgrind golang-go chromium chromium-driver python3-selenium time \
     $(if $(shell command -v npm),,npm)
-# The peers in `make bench`.
-TEST_PACKAGES += uftrace linux-perf
+# Other allocators, shells, and the tools that read what is installed.
+TEST_PACKAGES += libjemalloc2 libtcmalloc-minimal4 bash-completion zsh groff-base pkgconf dpkg-dev
+# For `make bench`, `make fuzz` and `make trust`.
+TEST_PACKAGES += uftrace linux-perf libclang-rt-dev $(shell $(PYTHON) -c \
+    'import sys; print("libpython%d.%d-testsuite" % sys.version_info[:2])' 2>/dev/null)
 LINT_PACKAGES := clang-format clang-tidy flake8 mypy shellcheck eslint node-typescript
 
 package_names = $(foreach pair,$(1),$(firstword $(subst :, ,$(pair))))

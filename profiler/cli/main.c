@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char version[] = "0.1.0";
-
 static const struct verb {
     const char *name, *purpose;
     int (*run)(int argc, char **argv);
@@ -80,7 +78,7 @@ int main(int argc, char **argv) {
         return STATUS_BAD_USAGE;
     }
     if (strcmp(argv[1], "--version") == 0) {
-        printf("strata %s (recording format %d)\n", version, CONTAINER_VERSION);
+        printf("strata %s (recording format %d)\n", STRATA_VERSION, CONTAINER_VERSION);
         return 0;
     }
     if (strcmp(argv[1], "help") != 0 && strcmp(argv[1], "--help") != 0 &&

@@ -1,0 +1,69 @@
+# What is installed, and the package that holds it.
+
+.PHONY: install uninstall deb
+
+LIBDIR ?= $(PREFIX)/lib
+JITMAP := $(BUILD)/lib/libjitmap.so.1
+MANUAL := $(BUILD)/strata.1
+
+$(BUILD)/obj-jitmap/%.o: % | $(BUILD)/packages-found
+	@mkdir -p $(@D)
+	$(COMPILE) -fPIC -fvisibility=hidden
+
+$(JITMAP): $(call objects,obj-jitmap,$(call sources,jitmap,-not -path '*/tests/*'))
+	@mkdir -p $(@D)
+	$(CC) -shared $(LDFLAGS) -Wl,-soname,$(@F),-z,defs $^ -o $@
+
+$(MANUAL): $(BUILD)/bin/strata packaging/manual.awk
+	{ $< --help; for verb in $$($< --help | sed -n '/^Verbs:/,/^$$/s/^  \([a-z]*\) .*/\1/p'); do \
+	    $< $$verb --help; done; } | awk -v version=$(VERSION) -f packaging/manual.awk > $@
+
+all: $(JITMAP) $(MANUAL)
+
+# Each file, and where under PREFIX it goes. The command finds lib/strata from its own place.
+DATA_FILES = $(addsuffix :lib/strata/,$(AGENT_FILES)) \
+    include/strata.h:include/ include/strata.d:include/d/ jitmap/jitmap.h:include/ \
+    $(MANUAL):share/man/man1/ \
+    packaging/strata.bash:share/bash-completion/completions/strata \
+    packaging/strata.zsh:$(ZSH_FOLDER)/_strata \
+    README.md:share/doc/strata/ LICENSE:share/doc/strata/copyright \
+    $(addsuffix :share/doc/strata/docs/,$(wildcard docs/*))
+ZSH_FOLDER ?= share/zsh/site-functions
+
+source_of = $(firstword $(subst :, ,$(1)))
+place_of = $(lastword $(subst :, ,$(1)))$(if $(filter %/,$(1)),$(notdir $(call source_of,$(1))))
+ROOT = $(DESTDIR)$(PREFIX)
+
+install: all ## Install under PREFIX, inside DESTDIR
+	install -D -m 755 $(BUILD)/bin/strata "$(ROOT)/bin/strata"
+	@$(foreach file,$(DATA_FILES),\
+	    install -D -m 644 $(call source_of,$(file)) "$(ROOT)/$(call place_of,$(file))" &&) true
+	install -D -m 644 $(JITMAP) "$(DESTDIR)$(LIBDIR)/$(notdir $(JITMAP))"
+	ln -sf $(notdir $(JITMAP)) "$(DESTDIR)$(LIBDIR)/libjitmap.so"
+	sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|' jitmap/jitmap.pc.in | \
+	    install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/jitmap.pc"
+	@$(if $(DESTDIR),,[ "$$(id -u)" != 0 ] || ldconfig)
+
+uninstall: ## Remove what `install` put there
+	@rm -f "$(ROOT)/bin/strata" $(foreach file,$(DATA_FILES),"$(ROOT)/$(call place_of,$(file))") \
+	    $(foreach file,$(notdir $(JITMAP)) libjitmap.so pkgconfig/jitmap.pc,"$(DESTDIR)$(LIBDIR)/$(file)")
+	@for folder in lib/strata share/doc/strata/docs share/doc/strata; do \
+	    [ ! -d "$(ROOT)/$$folder" ] || rmdir "$(ROOT)/$$folder"; done
+
+STAGE := $(BUILD)/deb/debian/strata
+MAINTAINER ?= The strata project <root@localhost>
+
+# dpkg-shlibdeps runs only in what looks like a source package.
+deb: all ## Build a Debian package of all that
+	rm -rf $(BUILD)/deb
+	$(MAKE) install DESTDIR=$(STAGE) PREFIX=/usr LIBDIR=/usr/lib/x86_64-linux-gnu \
+	    ZSH_FOLDER=share/zsh/vendor-completions
+	strip --strip-debug $(STAGE)/usr/bin/strata $(STAGE)/usr/lib/*/*.so $(STAGE)/usr/lib/*/*.so.1
+	gzip -9n $(STAGE)/usr/share/man/man1/strata.1
+	install -d $(STAGE)/DEBIAN && touch $(BUILD)/deb/debian/control
+	echo 'activate-noawait ldconfig' > $(STAGE)/DEBIAN/triggers
+	depends=$$(cd $(BUILD)/deb && dpkg-shlibdeps -O debian/strata/usr/bin/strata \
+	    debian/strata/usr/lib/strata/*) && \
+	sed -e "s/@VERSION@/$(VERSION)/; s/@MAINTAINER@/$(MAINTAINER)/; s/@DEPENDS@/$${depends#*=}/" \
+	    -e "s/@SIZE@/$$(du -sk $(STAGE)/usr | cut -f1)/" packaging/control > $(STAGE)/DEBIAN/control
+	dpkg-deb --root-owner-group --build $(STAGE) $(BUILD)/strata_$(VERSION)_amd64.deb

@@ -1,0 +1,37 @@
+#compdef strata
+# Completion of strata's command line, for zsh. Verbs and options come from its own help.
+
+local strata=$words[1] line text about
+local -a verbs options match mbegin mend
+
+if (( CURRENT == 2 )); then
+    verbs=(${(f)"$($strata --help | sed -n '/^Verbs:/,/^$/s/^  \([a-z]*\)  */\1:/p')"})
+    _describe verb verbs
+    return
+fi
+
+text=$($strata $words[2] --help 2>/dev/null) || return
+for line in ${(f)text}; do
+    [[ $line =~ '^  (-., )?(--[A-Za-z0-9-]+)( [^ ]+)? +(.*)$' ]] || continue
+    about="[${match[4]//[\[\]]/}]"
+    case $match[2]$match[3] in
+        (--format*) about+=":format:(${(f)"$(sed -n '/^Formats:/,/^$/s/^  \([a-z]*\) .*/\1/p' <<<$text)"})" ;;
+        (--layer*) about+=':layer:(native kernel jit java octave d waiting)' ;;
+        (*' FILE'|*' OUT') about+=':file:_files' ;;
+        (*' DIR') about+=':folder:_files -/' ;;
+        (*' '*) about+=":${match[3]# }: " ;;
+    esac
+    options+=("*$match[2]$about" ${match[1]:+"${match[1]%, }$about"})
+done
+
+shift words
+(( CURRENT-- ))
+if [[ $text == *'] COMMAND'* ]]; then
+    _arguments -S $options '(-)1:command:_command_names -e' '*::argument:_normal'
+elif [[ $words[1] == control ]]; then
+    _arguments $options '*: :_alternative "orders:order:(pause resume part)" "files:recording:_files -g \*.strata"'
+elif [[ $words[1] == inspect ]]; then
+    _arguments $options '*:file:_files'
+else
+    _arguments $options '*:recording:_files -g \*.strata'
+fi

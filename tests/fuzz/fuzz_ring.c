@@ -1,0 +1,74 @@
+/* Whatever a program writes to the ring, the collector survives, and its recording opens. The input is
+ * records in a short form, so that mutations get past the first checks; or raw bytes for a lane. */
+#include "tests/fuzz/fuzz.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "collect/collection.h"
+#include "recording/reader.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+enum { RAW = 0xff, MILLISECOND_NS = 1000000 };
+
+struct short_header {
+    uint8_t kind, tag, process, tid, milliseconds, size;
+};
+
+static void scribble(struct ring *ring, struct cursor *input) {
+    size_t size = input->left < RING_LANE_BYTES ? input->left : RING_LANE_BYTES;
+    struct ring_lane *lane = &ring->lanes[RING_LANES - 1];
+    cursor_read(input, ring->bytes[RING_LANES - 1], size);
+    lane->tail = 0;
+    lane->head = size;
+}
+
+static void write_records(struct ring *ring, struct cursor input, uint64_t start_ns) {
+    for (struct short_header form; cursor_read(&input, &form, sizeof form) && form.size <= input.left;) {
+        struct record header = {.kind = form.kind, .tag = form.tag, .process = form.process % 4,
+                                .tid = 1 + form.tid % 4,
+                                .time_ns = start_ns + (uint64_t)form.milliseconds * MILLISECOND_NS};
+        if (form.kind == RAW)
+            scribble(ring, &input);
+        else
+            ring_write(ring, &header, &(struct iovec){(void *)cursor_take(&input, form.size), form.size}, 1);
+    }
+}
+
+static struct shared_ring *the_ring(void) {
+    static struct steering wishes = {.roles = HOOK_COUNTS | HOOK_WAITS};
+    static struct shared_ring shared;
+    if (!shared.ring)
+        INSIST(!shared_ring_create(&shared, 1000, &wishes));
+    return &shared;
+}
+
+static void collect(struct shared_ring *shared, struct writer *writer, const struct origin *origin) {
+    char *arguments[] = {"program", NULL};
+    const struct command command = {.pid = 1, .path = *arguments, .arguments = arguments};
+    struct collection *collection = collection_new(writer, shared, origin, true);
+    collection_add_command(collection, &command);
+    CLEANUP(drain_batch_free) struct drain_batch batch = {0};
+    ring_read(shared->ring, &batch);
+    for (size_t i = 0; i < batch.records.count; i++)
+        collection_add(collection, &batch.records.items[i], batch.bytes.items);
+    INSIST(!collection_flush(collection, batch.read_ns));
+    INSIST(!collection_close(collection, &command, &(struct command_end){0}, batch.read_ns));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+    struct shared_ring *shared = the_ring();
+    const struct origin origin = {clock_ns(CLOCK_MONOTONIC) - UINT64_C(1000) * MILLISECOND_NS, 0};
+    write_records(shared->ring, (struct cursor){.at = bytes, .left = size}, origin.monotonic_ns);
+    struct fuzz_file file = fuzz_file_of("", 0);
+    collect(shared, writer_open(dup(file.descriptor), file.path, &(struct run){.frequency = 1000, .wall = true}), &origin);
+
+    CLEANUP(recording_free) struct recording recording = {0};
+    struct error *error = recording_read(file.path, &recording);
+    if (error)
+        error_print(error);
+    INSIST(!error && recording.state == RECORDING_WHOLE);
+    close(file.descriptor);
+    return 0;
+}
