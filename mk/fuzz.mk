@@ -27,7 +27,7 @@ fuzz: $(addprefix fuzz-,$(filter $(K)%,$(FUZZERS))) ## Fuzz each parser for FUZZ
 fuzz-%: $(BUILD)/fuzz/% | $(BUILD)/corpus
 	@mkdir -p tests/fuzz/finds $(BUILD)/corpus/$*
 	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -rss_limit_mb=2048 -malloc_limit_mb=1024 \
-	    -max_len=32768 -verbosity=0 -print_final_stats=1 -artifact_prefix=tests/fuzz/finds/$*- \
+	    -max_len=32768 -verbosity=0 -print_funcs=0 -len_control=20 -print_final_stats=1 -artifact_prefix=tests/fuzz/finds/$*- \
 	    $(BUILD)/corpus/$*
 
 $(BUILD)/replay/%: $(call objects,obj-sanitized,tests/fuzz/fuzz_%.c tests/fuzz/replay.c \

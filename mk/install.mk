@@ -51,16 +51,17 @@ uninstall: ## Remove what `install` put there
 	    [ ! -d "$(ROOT)/$$folder" ] || rmdir "$(ROOT)/$$folder"; done
 
 STAGE := $(BUILD)/deb/debian/strata
-MAINTAINER ?= The strata project <root@localhost>
+MAINTAINER ?= The strata project <strata@localhost>
 
 # dpkg-shlibdeps runs only in what looks like a source package.
 deb: all ## Build a Debian package of all that
 	rm -rf $(BUILD)/deb
 	$(MAKE) install DESTDIR=$(STAGE) PREFIX=/usr LIBDIR=/usr/lib/x86_64-linux-gnu \
 	    ZSH_FOLDER=share/zsh/vendor-completions
-	strip --strip-debug $(STAGE)/usr/bin/strata $(STAGE)/usr/lib/*/*.so $(STAGE)/usr/lib/*/*.so.1
+	strip --strip-unneeded $(STAGE)/usr/bin/strata $(STAGE)/usr/lib/*/*.so $(STAGE)/usr/lib/*/*.so.1
 	gzip -9n $(STAGE)/usr/share/man/man1/strata.1
 	install -d $(STAGE)/DEBIAN && touch $(BUILD)/deb/debian/control
+	echo 'libjitmap 1 strata' > $(STAGE)/DEBIAN/shlibs
 	echo 'activate-noawait ldconfig' > $(STAGE)/DEBIAN/triggers
 	depends=$$(cd $(BUILD)/deb && dpkg-shlibdeps -O debian/strata/usr/bin/strata \
 	    debian/strata/usr/lib/strata/*) && \

@@ -1,6 +1,7 @@
 #include "agent/exec.h"
 
 #include "agent/libc.h"
+#include "agent/limits.h"
 #include "agent/safe/sampler.h"
 #include "agent/signals.h"
 #include "wire/system_x86_64.h"
@@ -17,10 +18,13 @@ struct call {
 
 /* Plain execve where it will do, since a sandbox may allow only that. */
 static long execute(const struct call *call, char *const environment[]) {
-    if (call->directory == AT_FDCWD && !call->flags)
-        return system_call(SYS_execve, call->path, call->arguments, environment);
-    return system_call(SYS_execveat, call->directory, call->path, call->arguments, environment,
-                       call->flags);
+    limits_before_exec();
+    long result = call->directory == AT_FDCWD && !call->flags
+                      ? system_call(SYS_execve, call->path, call->arguments, environment)
+                      : system_call(SYS_execveat, call->directory, call->path, call->arguments,
+                                    environment, call->flags);
+    limits_after_failed_exec();
+    return result;
 }
 
 void exec_send_command(enum record_kind kind, const void *body, size_t body_size, const char *path,
@@ -50,7 +54,7 @@ static enum launch_obstacle find_obstacle(const struct call *call) {
     if (obstacle != LAUNCH_NO_PROGRAM && session.debugged_pid &&
         session.debugged_pid == system_call(SYS_getpid))
         return LAUNCH_DEBUGGED;
-    return obstacle;
+    return obstacle == LAUNCH_CLEAR && !limits_leave_room() ? LAUNCH_CRAMPED : obstacle;
 }
 
 /* The thread's buffer for frames is idle now. A mapping is the last resort, because a child of

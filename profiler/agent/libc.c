@@ -3,6 +3,7 @@
 #include "agent/libc.h"
 
 #include "agent/exec.h"
+#include "agent/limits.h"
 #include "agent/patch.h"
 #include "agent/processes.h"
 #include "agent/raw_calls.h"
@@ -30,6 +31,9 @@ bool libc_patch(void) {
         {"execveat", exec_execveat, NULL},
         {"fexecve", exec_fexecve, NULL},
         {"syscall", raw_calls_dispatch, &libc_syscall},
+        {"getrlimit", limits_getrlimit, NULL},
+        {"setrlimit", limits_setrlimit, NULL},
+        {"prlimit", limits_prlimit, NULL},
         {"prctl", raw_calls_prctl, NULL},
     };
     /* A string of libc's is surely in libc, where a function's address may be an interposer's. */

@@ -6,8 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
+void (*memory_last_resort)(void);
+
 void memory_exhausted(void) {
     fputs("strata: out of memory\n", stderr);
+    if (memory_last_resort)
+        memory_last_resort();
     _exit(STATUS_OWN_FAILURE);
 }
 

@@ -22,6 +22,9 @@ char *memory_vformat(const char *format, va_list arguments) __attribute__((forma
 /* For when a library runs out of memory. */
 _Noreturn void memory_exhausted(void);
 
+/* Called, if it is set, before strata ends for lack of memory. */
+extern void (*memory_last_resort)(void);
+
 /* For CLEANUP: of a pointer to allocated memory, a descriptor or -1, and a stream or NULL. */
 void cleanup_free(void *pointer_address);
 void cleanup_close(const int *descriptor);

@@ -1,4 +1,5 @@
-/* Shows on a terminal what strata is busy with, once that has taken a second. Any thread may call. */
+/* Shows on a terminal what strata is busy with, once that has taken a second. Any thread may call.
+ */
 #pragma once
 
 /* Replaces what was said before, and keeps its clock. The words are printable, and must last. */

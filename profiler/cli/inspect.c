@@ -210,7 +210,8 @@ static struct error *inspect(struct inspection *inspection, const char *function
     if (error)
         return error;
     progress_say("reading debug information");
-    object_file_visit(inspection->file, function ? VISIT_INLINED_TOO : VISIT_FUNCTIONS, add_copy, inspection);
+    object_file_visit(inspection->file, function ? VISIT_INLINED_TOO : VISIT_FUNCTIONS, add_copy,
+                      inspection);
     if ((error = output_open(NULL, &stream)))
         return error;
     CLEANUP(cleanup_free) char *here = getcwd(NULL, 0);

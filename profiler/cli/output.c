@@ -41,7 +41,8 @@ void output_json(FILE *stream, json_t *value) {
 struct error *output_close(const char *path, FILE *stream) {
     bool failed = ferror(stream);
     failed |= (stream == stdout ? fflush(stream) : fclose(stream)) != 0;
-    struct error *error = failed && !pipe_closed ? error_errno("cannot write %s", path ?: "the output") : NULL;
+    struct error *error =
+        failed && !pipe_closed ? error_errno("cannot write %s", path ?: "the output") : NULL;
     progress_end();
     return error;
 }

@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { FLUSH_INTERVAL_NS = 1000000000 };
@@ -58,6 +59,19 @@ static void await_flush(void *argument) {
         usleep(STEP_US);
 }
 
+/* Whoever started strata must still be kept waiting until the command has ended. */
+static struct {
+    struct shared_ring *shared;
+    pid_t pid;
+} running;
+
+static void outwait_command(void) {
+    shared_ring_end(running.shared);
+    while (waitid(P_PID, (id_t)running.pid, &(siginfo_t){0}, WEXITED | WNOWAIT) != 0 &&
+           errno == EINTR)
+        continue;
+}
+
 static struct writer *open_recording(const struct collect_options *options, uint64_t unix_ns) {
     struct stat file;
     if (fstat(options->descriptor, &file) == 0 && S_ISREG(file.st_mode) &&
@@ -80,6 +94,9 @@ static struct writer *open_recording(const struct collect_options *options, uint
 static void record(const struct collect_options *options, struct shared_ring *shared,
                    struct command *command, struct lookout *lookout, const struct origin *origin,
                    struct collect_result *result) {
+    running.shared = shared;
+    running.pid = command->pid;
+    memory_last_resort = outwait_command;
     struct writer *writer = open_recording(options, origin->unix_ns);
     if (!shared->ticket.may_use_perf && options->frequency > 100)
         error_say("perf events are not allowed here, so samples come at the kernel's tick, "

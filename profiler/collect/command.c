@@ -123,6 +123,11 @@ static struct error *not_found(const char *name) {
     return error_new("%s: command not found", name);
 }
 
+static bool fits(const struct launch_ticket *ticket, int resource) {
+    struct rlimit limit;
+    return getrlimit(resource, &limit) != 0 || launch_fits(ticket, limit.rlim_cur);
+}
+
 struct error *command_start(struct command *command, char *const arguments[],
                             const struct launch_ticket *ticket, struct lookout *lookout,
                             int *status) {
@@ -136,6 +141,9 @@ struct error *command_start(struct command *command, char *const arguments[],
         return not_found(arguments[0]);
     }
     command->obstacle = launch_inspect(AT_FDCWD, command->path, agent);
+    if (command->obstacle == LAUNCH_CLEAR &&
+        !(fits(ticket, RLIMIT_AS) && fits(ticket, RLIMIT_DATA)))
+        command->obstacle = LAUNCH_CRAMPED;
     CLEANUP(cleanup_free) void *space = memory_zeroed(launch_space(environ, agent), 1);
     struct launch_ticket own_ticket = *ticket;
     own_ticket.cpu_ns = command->obstacle == LAUNCH_STATIC ? LAUNCH_HANDED_ON : 0;

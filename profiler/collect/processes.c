@@ -17,6 +17,7 @@ static const char *const obstacle_reasons[LAUNCH_OBSTACLE_COUNT] = {
     [LAUNCH_UNREADABLE] = "its file can't be read",
     [LAUNCH_AGENT_UNREADABLE] = "strata's agent library is out of its reach",
     [LAUNCH_OTHER_STRATA] = "another strata is recording it",
+    [LAUNCH_CRAMPED] = "its limit on memory (ulimit -v or -d) leaves no room for strata",
     [LAUNCH_DEBUGGED] = "a debugger runs it, and would stop at every sample",
 };
 

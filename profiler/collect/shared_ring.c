@@ -12,6 +12,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* Address space, nearly all of it untouched. */
+enum { AGENT_BYTES = 4 << 20, HOOK_TABLE_BYTES = 168 << 20 };
+
 /* Slightly off the round figure, so as not to run in step with the kernel's tick or with a loop of
  * the program's. */
 static uint64_t period_for(unsigned frequency) {
@@ -107,7 +110,8 @@ struct error *shared_ring_create(struct shared_ring *shared, unsigned frequency,
         .ring = ring,
         .ticket = {.segment = (uint64_t)segment,
                    .cookie = ring_seal(ring),
-                   .may_use_perf = perf_works(ring->period_ns)},
+                   .may_use_perf = perf_works(ring->period_ns),
+                   .footprint = size + AGENT_BYTES + (wishes->roles ? HOOK_TABLE_BYTES : 0)},
         .wishes = wishes,
         .plans = (uint8_t *)(ring + 1),
         .plan_bytes = plan_bytes,

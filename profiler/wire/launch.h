@@ -21,6 +21,7 @@ enum launch_obstacle {
     LAUNCH_AGENT_UNREADABLE,
     LAUNCH_OTHER_STRATA,
     LAUNCH_DEBUGGED,
+    LAUNCH_CRAMPED,
     LAUNCH_OBSTACLE_COUNT,
 };
 
@@ -45,7 +46,13 @@ struct launch_ticket {
     uint64_t launcher; /* the process that calls exec */
     uint64_t cpu_ns;   /* its thread's CPU time by then, or LAUNCH_HANDED_ON */
     uint64_t may_use_perf;
+    uint64_t footprint; /* the address space that an agent takes, beside that of threads */
 };
+
+/* Whether a program under this limit on its memory is unlikely to miss that. */
+static inline bool launch_fits(const struct launch_ticket *ticket, uint64_t limit) {
+    return ticket->footprint <= limit / 8;
+}
 
 /* The ticket was given to a static program, so nobody has inspected the one that finds it. */
 #define LAUNCH_HANDED_ON UINT64_MAX

@@ -17,8 +17,8 @@ static uint64_t hash(const uint64_t *words, size_t count) {
 }
 
 uint64_t ring_seal(const struct ring *ring) {
-    const uint64_t fixed[] = {ring->salt, ring->period_ns, ring->plan_bytes, ring->tally_count,
-                              ring->steering.roles, ring->steering.ticks_per_ms};
+    const uint64_t fixed[] = {ring->salt,        ring->period_ns,      ring->plan_bytes,
+                              ring->tally_count, ring->steering.roles, ring->steering.ticks_per_ms};
     return hash(fixed, sizeof fixed / sizeof *fixed);
 }
 

@@ -72,8 +72,8 @@ static inline bool ring_has_collector(const struct ring *ring) {
     return __atomic_load_n(&ring->collector_alive.__data.__lock, __ATOMIC_RELAXED) & FUTEX_TID_MASK;
 }
 
-/* A hash of what is fixed. As the ticket's cookie, it tells an agent that this is the right segment,
- * and that no wild pointer has changed what it will rely on. */
+/* A hash of what is fixed. As the ticket's cookie, it tells an agent that this is the right
+ * segment, and that no wild pointer has changed what it will rely on. */
 uint64_t ring_seal(const struct ring *ring);
 uint32_t ring_seal_plan(uint64_t cookie, uint64_t identity, uint32_t plan);
 

@@ -1,5 +1,5 @@
-/* Each fuzz_*.c here feeds bytes to one parser. `make fuzz` links it with libFuzzer, and `make unit`
- * with replay.c, which tries the inputs in finds/ that once broke it. */
+/* Each fuzz_*.c here feeds bytes to one parser. `make fuzz` links it with libFuzzer, and `make
+ * unit` with replay.c, which tries the inputs in finds/ that once broke it. */
 #pragma once
 
 #include <stdint.h>
@@ -11,7 +11,8 @@
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 #define INSIST(condition)                                                                          \
-    ((condition) ? (void)0 : (fprintf(stderr, "%s:%d: not %s\n", __FILE__, __LINE__, #condition), abort()))
+    ((condition) ? (void)0                                                                         \
+                 : (fprintf(stderr, "%s:%d: not %s\n", __FILE__, __LINE__, #condition), abort()))
 
 /* A file in memory, which the caller closes. */
 struct fuzz_file {

@@ -1,5 +1,5 @@
-/* Whatever the reader accepts, every view and export can show. The input is a chunk's contents, since
- * no mutation of a whole file would pass its checksum. */
+/* Whatever the reader accepts, every view and export can show. The input is a chunk's contents,
+ * since no mutation of a whole file would pass its checksum. */
 #include "tests/fuzz/fuzz.h"
 
 #include "base/memory.h"
@@ -7,6 +7,7 @@
 #include "report/annotate/annotate.h"
 #include "report/diff.h"
 #include "report/exports/export.h"
+#include "report/views/changes.h"
 #include "report/views/view.h"
 
 #include <string.h>
@@ -26,11 +27,14 @@ static void show(const struct profile *profile, FILE *stream, size_t choice) {
         view_print(view, &request, &screen);
         json_decref(view_json(view, &request));
     }
-    exporters[choice % LENGTH(exporters)](profile, &(struct export_options){true, choice % 5}, stream);
+    exporters[choice % LENGTH(exporters)](profile, &(struct export_options){true, choice % 5},
+                                          stream);
     CLEANUP(diff_free) struct diff diff = diff_of(profile, profile);
+    json_decref(changes_json(&diff));
     CLEANUP(source_finder_free) struct source_finder finder = {0};
     if (count > 1)
-        error_free(annotate_print(&(struct annotate_request){profile, chosen, choice % 7, &finder}, &screen));
+        error_free(annotate_print(&(struct annotate_request){profile, chosen, choice % 7, &finder},
+                                  &screen));
 }
 
 static void read_and_show(const void *bytes, size_t size) {

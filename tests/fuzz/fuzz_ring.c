@@ -1,5 +1,6 @@
-/* Whatever a program writes to the ring, the collector survives, and its recording opens. The input is
- * records in a short form, so that mutations get past the first checks; or raw bytes for a lane. */
+/* Whatever a program writes to the ring, the collector survives, and its recording opens. The input
+ * is records in a short form, so that mutations get past the first checks; or raw bytes for a lane.
+ */
 #include "tests/fuzz/fuzz.h"
 
 #include "base/clock.h"
@@ -25,14 +26,21 @@ static void scribble(struct ring *ring, struct cursor *input) {
 }
 
 static void write_records(struct ring *ring, struct cursor input, uint64_t start_ns) {
-    for (struct short_header form; cursor_read(&input, &form, sizeof form) && form.size <= input.left;) {
-        struct record header = {.kind = form.kind, .tag = form.tag, .process = form.process % 4,
+    static const char tags[] = {0, 'J', 'O', 1};
+    ring_write(ring, &(struct record){.kind = RECORD_STARTED, .tid = 1, .time_ns = start_ns},
+               &(struct iovec){&(struct record_started){0}, sizeof(struct record_started)}, 1);
+    for (struct short_header form;
+         cursor_read(&input, &form, sizeof form) && form.size <= input.left;) {
+        struct record header = {.kind = form.kind % (RECORD_RUNTIME + 1),
+                                .tag = (uint8_t)tags[form.tag % sizeof tags],
+                                .process = form.process % 4,
                                 .tid = 1 + form.tid % 4,
                                 .time_ns = start_ns + (uint64_t)form.milliseconds * MILLISECOND_NS};
         if (form.kind == RAW)
             scribble(ring, &input);
         else
-            ring_write(ring, &header, &(struct iovec){(void *)cursor_take(&input, form.size), form.size}, 1);
+            ring_write(ring, &header,
+                       &(struct iovec){(void *)cursor_take(&input, form.size), form.size}, 1);
     }
 }
 
@@ -44,7 +52,8 @@ static struct shared_ring *the_ring(void) {
     return &shared;
 }
 
-static void collect(struct shared_ring *shared, struct writer *writer, const struct origin *origin) {
+static void collect(struct shared_ring *shared, struct writer *writer,
+                    const struct origin *origin) {
     char *arguments[] = {"program", NULL};
     const struct command command = {.pid = 1, .path = *arguments, .arguments = arguments};
     struct collection *collection = collection_new(writer, shared, origin, true);
@@ -62,7 +71,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     const struct origin origin = {clock_ns(CLOCK_MONOTONIC) - UINT64_C(1000) * MILLISECOND_NS, 0};
     write_records(shared->ring, (struct cursor){.at = bytes, .left = size}, origin.monotonic_ns);
     struct fuzz_file file = fuzz_file_of("", 0);
-    collect(shared, writer_open(dup(file.descriptor), file.path, &(struct run){.frequency = 1000, .wall = true}), &origin);
+    collect(shared,
+            writer_open(dup(file.descriptor), file.path,
+                        &(struct run){.frequency = 1000, .wall = true}),
+            &origin);
 
     CLEANUP(recording_free) struct recording recording = {0};
     struct error *error = recording_read(file.path, &recording);

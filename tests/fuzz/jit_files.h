@@ -19,7 +19,8 @@ static inline void look_up(struct jitmap *map, uint64_t address, uint64_t time) 
 
 static inline int read_jit_file(enum jitmap_format format, const uint8_t *bytes, size_t size) {
     struct jitmap *map = jitmap_new();
-    struct jitmap_reader *reader = jitmap_reader_new(map, format, fuzz_file_of(bytes, size).descriptor);
+    struct jitmap_reader *reader =
+        jitmap_reader_new(map, format, fuzz_file_of(bytes, size).descriptor);
     for (uint64_t third = 1; third <= 3; third++)
         jitmap_reader_advance(reader, size * third / 3, third);
     for (size_t i = 0; i + sizeof(uint64_t) <= size && i < 1024; i++) {

@@ -4,15 +4,12 @@ import json
 import os
 import pty
 import re
-import shutil
 import signal
 import subprocess
-import tempfile
-from pathlib import Path
 
 import pytest
 
-from workbench import ROOT, STRATA
+from workbench import STRATA
 
 
 @pytest.fixture
@@ -140,30 +137,3 @@ def test_a_full_disk_gives_an_error_a_readable_file_and_a_finished_program(bench
     report = bench.run(f"{bench.strata} report p.strata --json")
     assert report.returncode == 0 and report.stderr
     assert json.loads(report.stdout)["processes"]
-
-
-@pytest.fixture
-def installed():
-    """strata as `make install` leaves it, in a folder that any user can enter."""
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o777)
-        build = os.path.relpath(STRATA.parents[1], ROOT)
-        subprocess.run(["make", "-s", "-C", ROOT, "install", f"BUILD={build}", f"DESTDIR={folder}",
-                        "PREFIX=/my tools"], check=True)
-        yield Path(folder)
-
-
-def test_an_installed_strata_finds_its_agent_despite_spaces(bench, family, installed):
-    bench.strata = f"'{installed}/my tools/bin/strata'"
-    bench.record_unchanged(f"{family} by_system")
-    assert bench.stacks().seconds("work") > 0.1
-
-
-def test_an_ordinary_user_needs_no_privilege(bench, installed):
-    shutil.copy(bench.folder / bench.build("threads/crowd.c"), installed)
-    (installed / "my tools").rename(installed / "usr")
-    bench.folder, bench.strata = installed, "usr/bin/strata"
-    nobody = "setpriv --reuid=65534 --regid=65534 --clear-groups" if os.geteuid() == 0 else ""
-    assert bench.record("./crowd user_and_kernel", under=nobody).returncode == 0
-    stacks = bench.stacks()
-    assert stacks.seconds("compute") > 0.4 and stacks.seconds("call_kernel", "[kernel]") > 0.2

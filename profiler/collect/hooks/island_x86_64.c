@@ -10,7 +10,7 @@ enum {
     JUMP = 0xe9,
     HOP = 0xeb,
     RED_ZONE = 128,
-    CALL_TO_JUMP = (2 ^ 4) << 3 /* in the operand's form */
+    CALL_TO_JUMP = 0x10 ^ 0x20 /* in the operand's form */
 };
 
 /* Four bytes that are to be the distance to a moved instruction's copy. */

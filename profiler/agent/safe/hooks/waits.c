@@ -125,8 +125,7 @@ static void finish(void *argument) {
 }
 
 void waits_end(uintptr_t function, uint64_t ticks) {
-    if (current_thread->waits.announced ||
-        ticks * 1000 >= SHORTEST_WAIT_US * session.ticks_per_ms)
+    if (current_thread->waits.announced || ticks * 1000 >= SHORTEST_WAIT_US * session.ticks_per_ms)
         hook_aside(finish, &(struct finished_call){function, ticks});
 }
 

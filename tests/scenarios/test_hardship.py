@@ -1,0 +1,154 @@
+"""Whatever befalls a run, the program is unharmed, and what was recorded opens."""
+
+import os
+import random
+import signal
+import stat
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from workbench import STRATA, Workbench
+
+MODES = {"sampling": [], "hooks": ["--wall", "--calls", "compute"]}
+
+
+@pytest.fixture(scope="module")
+def steady(tmp_path_factory):
+    bench = Workbench(tmp_path_factory.mktemp("steady"))
+    bench.build("processes/steady.c")
+    bench.alone = bench.must("./steady work").removeprefix("ready\n")
+    return bench
+
+
+@pytest.fixture(params=MODES.values(), ids=MODES)
+def mode(request):
+    return request.param
+
+
+def start(bench, options):
+    strata = subprocess.Popen([STRATA, "record", "-q", "-o", "p.strata", "-F", "5000", *options,
+                               "./steady", "work"], cwd=bench.folder, stdout=subprocess.PIPE,
+                              stderr=subprocess.DEVNULL, bufsize=0, start_new_session=True)
+    assert strata.stdout.readline() == b"ready\n"
+    return strata
+
+
+def rest_of_output(strata):
+    return strata.communicate(timeout=120)[0].decode()
+
+
+def steady_children(pid):
+    try:
+        return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+                if Path(f"/proc/{child}/comm").read_text() == "steady\n"]
+    except OSError:
+        return []
+
+
+def kill(pids):
+    for pid in pids:
+        try:
+            os.kill(pid, signal.SIGKILL)
+        except ProcessLookupError:
+            pass
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_program_is_killed_at_any_moment(steady, mode, seed):
+    strata = start(steady, mode)
+    time.sleep(random.Random(seed).uniform(0, 0.15))
+    kill(steady_children(strata.pid))
+    assert steady.alone.startswith(rest_of_output(strata))
+    report = steady.report()
+    assert report["whole"] and report["processes"][0]["status"] == -strata.returncode
+
+
+def test_children_are_killed_at_any_moment(steady, mode):
+    strata, moments = start(steady, mode), random.Random(1)
+    for program in steady_children(strata.pid) * 30:
+        time.sleep(moments.uniform(0, 0.01))
+        kill(steady_children(program))
+    assert (rest_of_output(strata), strata.returncode) == (steady.alone, 0)
+    assert steady.report()["whole"] and steady.stacks().seconds("compute") > 0.1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_collector_is_killed_at_any_moment(steady, mode, seed):
+    strata = start(steady, mode)
+    time.sleep(random.Random(seed).uniform(0, 0.15))
+    strata.kill()
+    assert rest_of_output(strata) == steady.alone
+    assert steady.report()["command"] == ["./steady", "work"]
+
+
+def test_the_whole_group_is_stopped_and_continued(steady, mode):
+    strata, moments = start(steady, mode), random.Random(2)
+    for number in [signal.SIGSTOP, signal.SIGCONT] * 15:
+        os.killpg(strata.pid, number)
+        time.sleep(moments.uniform(0, 0.01))
+    assert (rest_of_output(strata), strata.returncode) == (steady.alone, 0)
+    assert steady.report()["whole"] and steady.stacks().seconds("compute") > 0.1
+
+
+@pytest.mark.parametrize("seed", range(1, 4))
+def test_a_wild_pointer_in_the_ring_harms_nobody(steady, mode, seed):
+    done = steady.record_unchanged(f"./steady scribble {seed}", " ".join(mode))
+    assert done.returncode == 0 and "overwrote" in done.said
+    assert steady.report()["whole"]
+
+
+@pytest.mark.parametrize("limit", ["-n 5", "-l 0", "-i 0", "-s 64", "-v 30000", "-v 400000", "-d 20000"])
+def test_a_child_with_low_limits_runs_as_it_does_alone(steady, mode, limit):
+    steady.record_unchanged(f"bash -c 'ulimit {limit}; x=$(./steady work); echo $x'", " ".join(mode))
+    programs = [row for row in steady.report()["processes"] if row["name"] == "steady"]
+    assert steady.stacks().seconds("compute") > 0.05 or "ulimit" in programs[0]["not_entered"]
+
+
+@pytest.mark.parametrize("limit", ["-n 16", "-l 0", "-v 60000", "-v 250000"])
+def test_low_limits_on_strata_itself_never_cut_the_program_short(steady, limit):
+    done = steady.record("./steady work", under=f"bash -c 'ulimit {limit}; exec \"$@\"' -")
+    assert done.stdout == "ready\n" + steady.alone
+    assert done.returncode == 0 or (done.returncode == 125 and done.said)
+
+
+def test_a_program_gets_all_the_memory_that_it_allows_itself(steady, mode):
+    assert steady.record_unchanged("./steady tighten", " ".join(mode)).stdout.split()[2] == "1"
+
+
+@pytest.mark.parametrize("library", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4"])
+def test_another_allocator_can_be_preloaded(steady, library):
+    steady.record_unchanged("./steady work", "--calls malloc", under=f"env LD_PRELOAD={library}")
+    assert steady.stacks().seconds("compute") > 0.1 and steady.counts()
+
+
+@pytest.mark.parametrize("sanitizer", ["address", "thread", "undefined", "leak"])
+def test_a_sanitized_program_is_sampled_and_counted(bench, sanitizer):
+    program = bench.build("processes/steady.c", f"-fsanitize={sanitizer}")
+    bench.record_unchanged(f"setarch -R {program} work", "--calls compute")
+    assert bench.counts() == {"compute": 60} and bench.stacks().seconds("compute") > 0.1
+
+
+def segments_of(pid):
+    return [row.split() for row in Path("/proc/sysvipc/shm").read_text().splitlines()[1:]
+            if row.split()[4] == str(pid)]
+
+
+def test_all_is_private_and_nothing_is_left_behind(steady):
+    strata = start(steady, [])
+    strata.send_signal(signal.SIGSTOP)
+    [segment] = segments_of(strata.pid)
+    opened = {os.readlink(path) for path in Path(f"/proc/{strata.pid}/fd").iterdir()}
+    strata.kill()
+    rest_of_output(strata)
+    assert int(segment[2], 8) & 0o777 == 0o600
+    assert stat.S_IMODE((steady.folder / "p.strata").stat().st_mode) == 0o600
+    assert not [path for path in opened
+                if path.startswith(("/tmp/", "/dev/shm/")) and not path.startswith(str(steady.folder))
+                and not path.startswith(str(STRATA.parents[1]))]
+    deadline = time.monotonic() + 30
+    while segments_of(strata.pid) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not segments_of(strata.pid)
