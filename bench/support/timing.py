@@ -10,6 +10,11 @@ from statistics import median
 ROOT = Path(__file__).resolve().parents[2]
 STRATA = os.environ["STRATA"]
 
+# With a smaller copy of the stack, perf would cut most of these stacks short.
+PERF_RECORD = ("perf record -q -N -o perf.data -e cpu-clock -c 1000000 --call-graph dwarf,65528 "
+               "-m 1024 --").split()
+PERF_REPORT = "perf report --stdio --no-inline".split()
+
 
 def output(folder: str, *command: str) -> str:
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
@@ -24,7 +29,7 @@ def seconds(folder: str, *command: str) -> float:
 def build(folder: str, source: str) -> str:
     """Compiles bench/support/SOURCE, and returns how to run it."""
     output(folder, "gcc", "-O2", "-g", "-D_GNU_SOURCE", f"-I{ROOT}/profiler",
-           f"{ROOT}/bench/support/{source}", "-o", Path(source).stem)
+           f"{ROOT}/bench/support/{source}", "-pthread", "-o", Path(source).stem)
     return f"./{Path(source).stem}"
 
 

@@ -5,6 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+struct table_slot {
+    uint32_t hash;
+    uint32_t number; /* 1 + an index into the entries, or 0 */
+};
+
 static uint64_t mix(uint64_t hash, uint64_t word) {
     unsigned __int128 product = (unsigned __int128)(hash ^ word) * 0x9e3779b97f4a7c15U;
     return (uint64_t)product ^ (uint64_t)(product >> 64);
@@ -21,53 +26,69 @@ static uint32_t hash_key(const char *key, size_t size) {
     return (uint32_t)mix(hash, word);
 }
 
+const void *table_key(const struct table *table, size_t index) {
+    const struct table_entry *entry = &table->entries.items[index];
+    return entry->key_size <= sizeof entry->short_key ? entry->short_key
+                                                      : table->long_keys.items + entry->key_offset;
+}
+
 /* The slot that holds the key, or the empty one where it belongs. */
-static uint32_t *find_slot(const struct table *table, const void *key, size_t size, uint32_t hash) {
+static struct table_slot *find_slot(const struct table *table, const void *key, size_t size,
+                                    uint32_t hash) {
     for (size_t at = hash;; at++) {
-        uint32_t *slot = &table->slots[at & (table->slot_count - 1)];
-        if (!*slot)
-            return slot;
-        const struct table_entry *entry = &table->entries.items[*slot - 1];
-        if (entry->hash == hash && entry->key_size == size &&
-            memcmp(table->keys.items + entry->key_offset, key, size) == 0)
+        struct table_slot *slot = &table->slots[at & (table->slot_count - 1)];
+        if (!slot->number ||
+            (slot->hash == hash && table->entries.items[slot->number - 1].key_size == size &&
+             memcmp(table_key(table, slot->number - 1), key, size) == 0))
             return slot;
     }
 }
 
+/* In the old slots' order, which is nearly that of the new ones. */
 static void double_slots(struct table *table) {
-    free(table->slots);
-    table->slot_count = table->slot_count ? 2 * table->slot_count : 16;
+    CLEANUP(cleanup_free) struct table_slot *old = table->slots;
+    size_t old_count = table->slot_count;
+    table->slot_count = old_count ? 2 * old_count : 16;
     table->slots = memory_zeroed(table->slot_count, sizeof *table->slots);
     size_t mask = table->slot_count - 1;
-    for (size_t index = 0; index < table->entries.count; index++) {
-        size_t at = table->entries.items[index].hash & mask;
-        while (table->slots[at])
+    for (size_t i = 0; i < old_count; i++) {
+        size_t at = old[i].hash & mask;
+        while (old[i].number && table->slots[at].number)
             at = (at + 1) & mask;
-        table->slots[at] = (uint32_t)index + 1;
+        if (old[i].number)
+            table->slots[at] = old[i];
     }
 }
 
 uint64_t *table_find(const struct table *table, const void *key, size_t key_size) {
     if (!table->slots)
         return NULL;
-    uint32_t slot = *find_slot(table, key, key_size, hash_key(key, key_size));
-    return slot ? &table->entries.items[slot - 1].value : NULL;
+    uint32_t number = find_slot(table, key, key_size, hash_key(key, key_size))->number;
+    return number ? &table->entries.items[number - 1].value : NULL;
+}
+
+static void add_entry(struct table *table, const void *key, size_t key_size) {
+    struct table_entry entry = {.key_offset = table->long_keys.count, .key_size = key_size};
+    if (key_size <= sizeof entry.short_key) {
+        memcpy(entry.short_key, key, key_size);
+    } else {
+        array_reserve(&table->long_keys, key_size);
+        memcpy(table->long_keys.items + table->long_keys.count, key, key_size);
+        table->long_keys.count += key_size;
+    }
+    array_push(&table->entries, entry);
 }
 
 uint64_t *table_insert(struct table *table, const void *key, size_t key_size) {
-    if (2 * table->entries.count >= table->slot_count)
+    if (4 * table->entries.count >= 3 * table->slot_count)
         double_slots(table);
     uint32_t hash = hash_key(key, key_size);
-    uint32_t *slot = find_slot(table, key, key_size, hash);
-    if (!*slot) {
-        array_push(&table->entries,
-                   (struct table_entry){table->keys.count, (uint32_t)key_size, hash, 0});
-        array_reserve(&table->keys, key_size);
-        memcpy(table->keys.items + table->keys.count, key, key_size);
-        table->keys.count += key_size;
-        *slot = (uint32_t)table->entries.count;
+    struct table_slot *slot = find_slot(table, key, key_size, hash);
+    if (!slot->number) {
+        add_entry(table, key, key_size);
+        *slot = (struct table_slot){hash, (uint32_t)table->entries.count};
     }
-    return &table->entries.items[*slot - 1].value;
+    return &table->entries.items[slot->number - 1].value;
 }
 
 bool table_number(struct table *table, const void *key, size_t key_size, uint32_t *number) {
@@ -82,7 +103,7 @@ bool table_number(struct table *table, const void *key, size_t key_size, uint32_
 
 void table_free(struct table *table) {
     array_free(&table->entries);
-    array_free(&table->keys);
+    array_free(&table->long_keys);
     free(table->slots);
     *table = (struct table){0};
 }

@@ -7,16 +7,20 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* A search touches one slot and one entry, and for a long key, that too. */
 struct table_entry {
-    size_t key_offset;
-    uint32_t key_size, hash;
+    union {
+        char short_key[16];
+        size_t key_offset;
+    };
+    size_t key_size;
     uint64_t value;
 };
 
 struct table {
     ARRAY(struct table_entry) entries; /* in order of insertion */
-    ARRAY(char) keys;
-    uint32_t *slots; /* 1 + an index into entries, or 0 */
+    ARRAY(char) long_keys;
+    struct table_slot *slots;
     size_t slot_count;
 };
 
@@ -29,6 +33,9 @@ uint64_t *table_insert(struct table *table, const void *key, size_t key_size);
 /* For a table that numbers its keys from 0, in order of insertion. Returns whether the key is new.
  */
 bool table_number(struct table *table, const void *key, size_t key_size, uint32_t *number);
+
+/* The key of an entry, by its index. The pointer lasts as above. */
+const void *table_key(const struct table *table, size_t index);
 
 /* Leaves the table empty and usable. Suits CLEANUP. */
 void table_free(struct table *table);

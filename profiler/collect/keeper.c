@@ -76,7 +76,8 @@ void keeper_code(struct keeper *keeper, struct code code, target_namer *name, vo
     CLEANUP(array_free) ARRAY(struct code_target) targets = {0};
     CLEANUP(table_free) struct table seen = {0};
     for (struct cursor rest = {.at = code.bytes, .left = code.size}; rest.left;) {
-        struct instruction at = instruction_decode(&rest, code.address + (rest.at - code.bytes));
+        struct instruction at =
+            instruction_guess_branch(&rest, code.address + (rest.at - code.bytes));
         bool stays_inside = at.target > code.address && at.target < code.address + code.size;
         if (!at.target || stays_inside || (*table_insert(&seen, &at.target, sizeof at.target))++)
             continue;
@@ -152,9 +153,9 @@ static void keep_part(struct keeper *keeper, const struct native_object *object,
         instruction_decode(&rest, 0);
     struct code code = {piece.function, piece.address + (piece.size - rest.left), rest.at,
                         .size = rest.left};
-    while (rest.left && piece.size - rest.left < end)
+    while (end < piece.size && rest.left && piece.size - rest.left < end)
         instruction_decode(&rest, 0);
-    code.size -= rest.left;
+    code.size -= end < piece.size ? rest.left : 0;
 
     CLEANUP(array_free) row_array rows = find_rows(keeper, object->file, &code);
     code.rows = rows.items;

@@ -293,8 +293,10 @@ static void settle_fate(struct processes *processes, struct live_process *proces
 static void free_process(struct live_process *process) {
     for (size_t i = 0; i < process->arguments.count; i++)
         free(process->arguments.items[i]);
-    for (size_t i = 0; i < process->threads.count; i++)
+    for (size_t i = 0; i < process->threads.count; i++) {
         free(process->threads.items[i].name);
+        array_free(&process->threads.items[i].last_stack);
+    }
     array_free(&process->arguments);
     array_free(&process->threads);
     table_free(&process->by_tid);

@@ -13,11 +13,17 @@ struct origin {
     uint64_t monotonic_ns, unix_ns;
 };
 
+struct stack_step {
+    uint32_t frame, stack;
+};
+
 struct live_thread {
     uint32_t id;
     uint32_t tid;
     uint32_t unbilled_ns; /* less than a microsecond, which is the recording's unit */
     char *name;
+
+    ARRAY(struct stack_step) last_stack; /* root first; the next will mostly begin the same */
 
     /* For waits.c. */
     struct open_wait *wait;

@@ -74,6 +74,20 @@ static void mark_duty(struct samples *samples, const struct live_process *proces
     }
 }
 
+static uint32_t write_stack(struct writer *writer, struct live_thread *thread,
+                            const struct named_stack *stack) {
+    size_t depth = 0;
+    while (depth < stack->frames.count && depth < thread->last_stack.count &&
+           thread->last_stack.items[depth].frame == stack->frames.items[depth].id)
+        depth++;
+    uint32_t id = depth ? thread->last_stack.items[depth - 1].stack : 0;
+    for (thread->last_stack.count = depth; depth < stack->frames.count; depth++) {
+        id = writer_stack(writer, id, stack->frames.items[depth].id);
+        array_push(&thread->last_stack, (struct stack_step){stack->frames.items[depth].id, id});
+    }
+    return id;
+}
+
 void samples_write(struct samples *samples, struct live_process *process, uint32_t tid,
                    uint64_t monotonic_ns, const struct record_sample *raw,
                    struct named_stack *stack) {
@@ -100,8 +114,7 @@ void samples_write(struct samples *samples, struct live_process *process, uint32
                             monotonic_ns, raw->perf_map_size);
         return;
     }
-    for (size_t i = 0; i < stack->frames.count; i++)
-        sample.stack = writer_stack(writer, sample.stack, frames[i].id);
+    sample.stack = write_stack(writer, thread, stack);
     writer_sample(writer, &sample);
 }
 

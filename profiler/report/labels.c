@@ -17,7 +17,7 @@ uint32_t labels_add_printable(struct labels *labels, const char *text) {
 }
 
 const char *labels_text(const struct labels *labels, uint32_t number) {
-    return labels->table.keys.items + labels->table.entries.items[number].key_offset;
+    return table_key(&labels->table, number);
 }
 
 uint32_t labels_count(const struct labels *labels) {

@@ -56,7 +56,7 @@ static void warn_of_processes(warning_array *warnings, const struct recording *r
     }
     for (size_t i = 0; i < counts.entries.count && i < PROCESS_WARNING_LIMIT; i++) {
         const struct table_entry *entry = &counts.entries.items[i];
-        const char *complaint = counts.keys.items + entry->key_offset;
+        const char *complaint = table_key(&counts, i);
         if (entry->value == 1)
             warn(warnings, "%s.", complaint);
         else

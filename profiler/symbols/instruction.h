@@ -17,6 +17,11 @@ struct instruction instruction_decode(struct cursor *code, uint64_t address);
 /* Whether exactly these bytes are a call. */
 bool instruction_is_whole_call(const uint8_t *bytes, size_t size);
 
+/* Takes bytes up to the next that could begin a call or a jump, and gives only that one's target.
+ * That finds a few that are none, and is ten times as quick as decoding. The target is 0 at the
+ * end. */
+struct instruction instruction_guess_branch(struct cursor *code, uint64_t address);
+
 /* In Intel's syntax, allocated. */
 char *instruction_text(const struct instruction *instruction);
 

@@ -4,6 +4,7 @@
 
 #include <Zydis/Zydis.h>
 #include <elf.h>
+#include <string.h>
 
 static ZydisDecoder new_decoder(void) {
     ZydisDecoder decoder;
@@ -38,6 +39,25 @@ bool instruction_is_whole_call(const uint8_t *bytes, size_t size) {
     ZydisDecodedInstruction decoded;
     return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, &decoded)) &&
            decoded.length == size && decoded.mnemonic == ZYDIS_MNEMONIC_CALL;
+}
+
+struct instruction instruction_guess_branch(struct cursor *code, uint64_t address) {
+    for (const uint8_t *at; (at = cursor_take(code, 1)); address++) {
+        uint8_t next = code->left ? at[1] : 0;
+        bool through_pointer = *at == 0xff && (next == 0x15 || next == 0x25);
+        size_t size = *at == 0xe8 || *at == 0xe9                             ? 5
+                      : through_pointer || (*at == 0x0f && next >> 4 == 0x8) ? 6
+                      : *at == 0xeb || *at >> 4 == 0x7                       ? 2
+                                                                             : 0;
+        if (!size || size > code->left + 1)
+            continue;
+        int32_t distance = (int8_t)next; // NOLINT(bugprone-signed-char-misuse)
+        if (size > 2)
+            memcpy(&distance, at + size - sizeof distance, sizeof distance);
+        return (struct instruction){.target = address + size + distance,
+                                    .through_pointer = through_pointer};
+    }
+    return (struct instruction){0};
 }
 
 char *instruction_text(const struct instruction *instruction) {

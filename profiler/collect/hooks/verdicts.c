@@ -19,19 +19,16 @@ static void add_name(struct table *names, const char *name) {
     table_insert(names, name, strlen(name) + 1);
 }
 
-static const char *name_at(const struct table *names, size_t index) {
-    return names->keys.items + names->entries.items[index].key_offset;
-}
-
 static char *list_names(const struct table *names, const char *conjunction) {
     size_t count = names->entries.count;
-    char *list = memory_string(name_at(names, 0));
+    char *list = memory_string(table_key(names, 0));
     for (size_t i = 1; i < count && i <= NAMES_SHOWN; i++) {
         CLEANUP(cleanup_free) char *before = list;
+        const char *name = table_key(names, i);
         list = i == NAMES_SHOWN && i + 1 < count
                    ? memory_format("%s and %zu more", before, count - i)
-               : i + 1 < count ? memory_format("%s, %s", before, name_at(names, i))
-                               : memory_format("%s %s %s", before, conjunction, name_at(names, i));
+               : i + 1 < count ? memory_format("%s, %s", before, name)
+                               : memory_format("%s %s %s", before, conjunction, name);
     }
     return list;
 }
@@ -167,7 +164,7 @@ static char *suggest(const struct verdicts *verdicts, const char *pattern) {
     pattern += strspn(pattern, "*");
     struct neighbours near = {memory_copy(pattern, strcspn(pattern, "*(")), .distance = SIZE_MAX};
     for (size_t i = 0; i < verdicts->other_names.entries.count; i++)
-        consider(&near, name_at(&verdicts->other_names, i));
+        consider(&near, table_key(&verdicts->other_names, i));
     for (size_t i = 0; i < verdicts->objects.count; i++) {
         struct object_file *file = code_object_file(verdicts->objects.items[i]);
         near.path = code_object_path(verdicts->objects.items[i]);
