@@ -40,12 +40,13 @@ def main() -> int:
                 ours = cpu_seconds(folder, recorded("--", *timed))
                 collector = ours - sum(map(float, output(folder, "cat", "cost").split()))
                 rounds.append((alone, empty / alone - 1, ours / alone - 1, collector / alone))
-            alone, empty, ours, collector = map(median, zip(*rounds))
+            alone, empty, ours, collector = (median(row[i] for row in rounds) for i in range(4))
             perf = cpu_seconds(folder, [*PERF_RECORD, *work], PERF_REPORT) / alone - 1
             spread = (max(row[0] for row in rounds) - min(row[0] for row in rounds)) / alone
-            print(f"{name}, {alone:.0f} s (runs alone differ by {spread:.1%}): strata adds {ours:.1%}, "
-                  f"of which the collector {collector:.1%}; an empty handler {empty:.1%} (limit: one "
-                  f"point more); perf with its report {perf:.1%}", flush=True)
+            print(f"{name}, {alone:.0f} s (runs alone differ by {spread:.1%}): "
+                  f"strata adds {ours:.1%}, of which the collector {collector:.1%}; "
+                  f"an empty handler {empty:.1%} (limit: one point more); "
+                  f"perf with its report {perf:.1%}", flush=True)
             held &= ours <= empty + 0.01 and ours < perf
     return 0 if held else 1
 

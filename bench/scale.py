@@ -1,4 +1,4 @@
-"""The agent's memory; and that with ten times the work nothing is lost, and nothing grows faster."""
+"""The agent's memory; and that with ten times the work, nothing is lost or grows faster."""
 
 import json
 import sys
@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable
 
 from timing import STRATA, build, output, recorded
-from workloads import WORKLOADS
+from workloads import octave
 
 
 def agent_memory(folder: str, program: str) -> bool:
@@ -45,8 +45,9 @@ def main() -> int:
             agent_memory(folder, program),
             growth(folder, "2,000 threads", lambda count: [program, str(count), "5"], 2000),
             growth(folder, "10,000 processes",
-                   lambda count: ["sh", "-c", f"for i in $(seq {count}); do /bin/true; done"], 10000),
-            growth(folder, "50 s of Octave", lambda seconds: WORKLOADS["Octave"](folder, seconds), 50),
+                   lambda count: ["sh", "-c", f"for i in $(seq {count}); do /bin/true; done"],
+                   10000),
+            growth(folder, "50 s of Octave", lambda seconds: octave(folder, seconds), 50),
         ]) else 1
 
 

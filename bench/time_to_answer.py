@@ -27,8 +27,9 @@ def main() -> int:
                                        partial(after, PERF_RECORD, PERF_REPORT), rounds=3)
             size, perf_size = (os.path.getsize(f"{folder}/{file}") / 1e6
                                for file in ("p.strata", "perf.data"))
-            print(f"{name}, 5 s: a report after {ours:.2f} s (limit 0.3), perf's after {perf:.2f} s: "
-                  f"{ratio:.2f} times (limit 0.2); a file of {size:.2f} MB, perf's {perf_size:.0f} MB")
+            print(f"{name}, 5 s: a report after {ours:.2f} s (limit 0.3), "
+                  f"perf's after {perf:.2f} s: {ratio:.2f} times (limit 0.2); "
+                  f"a file of {size:.2f} MB, perf's {perf_size:.0f} MB", flush=True)
             held &= ours < 0.3 and ratio <= 0.2 and (size < 1 or name != "Octave")
     return 0 if held else 1
 

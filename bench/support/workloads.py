@@ -1,5 +1,5 @@
-"""Real work for each runtime. Each function prepares a folder, and returns a command that takes about
-as many seconds of CPU time as it is asked for."""
+"""Real work for each runtime. Each function prepares a folder, and returns a command that takes
+about as many seconds of CPU time as it is asked for."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -11,7 +11,7 @@ METHOD = ("static Map<String, List<Integer>> m{0}(List<Integer> all) {{ return a
 
 
 def javac(folder: str, seconds: float) -> list[str]:
-    names = [f"C{number}" for number in range(max(1, int(9 * (seconds - 2))))]
+    names = [f"C{number}" for number in range(int(seconds * seconds / 5 + seconds))]
     for name in names:
         Path(folder, f"{name}.java").write_text(
             f"import java.util.*; import java.util.stream.*; class {name} {{\n"
@@ -22,7 +22,7 @@ def javac(folder: str, seconds: float) -> list[str]:
 
 def octave(folder: str, seconds: float) -> list[str]:
     Path(folder, "orbit.m").write_text(f"""
-        for turn = 1:{int(9 * seconds)}
+        for turn = 1:{int(11 * seconds)}
           [t, y] = ode45 (@(t, y) [y(2); (1 - y(1)^2) * y(2) - y(1)], [0, 40], [2, 0]);
           words = strsplit (num2str (y(:, 1)'));
         end""")
@@ -31,7 +31,7 @@ def octave(folder: str, seconds: float) -> list[str]:
 
 def d(folder: str, seconds: float) -> list[str]:
     output(folder, "ldc2", "-O2", "-g", f"{ROOT}/examples/logs.d")
-    return ["sh", "-c", f"for turn in $(seq {max(1, int(0.7 * seconds))}); do ./logs; done"]
+    return ["sh", "-c", f"for turn in $(seq {max(1, int(seconds))}); do ./logs; done"]
 
 
 WORKLOADS: dict[str, Callable[[str, float], list[str]]] = {"javac": javac, "Octave": octave, "D": d}

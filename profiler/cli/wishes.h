@@ -6,12 +6,12 @@
 
 /* As they were typed. Zeroed, it asks for nothing. */
 struct wishes {
+    struct steering steering; /* made from the rest, as is the scope */
+    char *scope;
+
     word_array calls, inside, dump_at;
     const char *delay, *duration;
     bool wall, start_paused;
-
-    struct steering steering;
-    char *scope;
 };
 
 /* The rows of an option table that choose the region and divide it. */

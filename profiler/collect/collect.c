@@ -41,8 +41,9 @@ static void *name_records(void *argument) {
         for (size_t i = 0; i < batch.records.count; i++)
             collection_add(naming->collection, &batch.records.items[i], batch.bytes.items);
         uint64_t now = clock_ns(CLOCK_MONOTONIC);
-        if (now >= flush_due || asked != naming->flushes_done) {
-            report_failure(naming, collection_flush(naming->collection, batch.read_ns));
+        bool urgent = asked != naming->flushes_done;
+        if (now >= flush_due || urgent) {
+            report_failure(naming, collection_flush(naming->collection, batch.read_ns, urgent));
             flush_due = now + FLUSH_INTERVAL_NS;
             naming->flushes_done = asked;
         }

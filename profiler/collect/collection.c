@@ -212,9 +212,9 @@ static void count_losses(struct collection *collection) {
             "behind, or the program overwrote its memory.");
 }
 
-struct error *collection_flush(struct collection *collection, uint64_t monotonic_ns) {
+struct error *collection_flush(struct collection *collection, uint64_t monotonic_ns, bool urgent) {
     waits_catch_up(&collection->samples, monotonic_ns);
-    tallies_harvest(&collection->tallies);
+    tallies_harvest(&collection->tallies, urgent);
     for (size_t i = 0; i < collection->processes.all.count; i++)
         if (collection->processes.all.items[i]->jit)
             jit_code_catch_up(collection->processes.all.items[i]->jit);
@@ -245,7 +245,7 @@ struct error *collection_close(struct collection *collection, const struct comma
     if (!collection->scope.was_narrowed && !(collection->scope.wishes->roles & HOOK_BOUNDS) &&
         !collection->ring->steering.met_marker)
         check_total(collection, end->cpu_ns);
-    tallies_harvest(&collection->tallies);
+    tallies_harvest(&collection->tallies, true);
     processes_close(&collection->processes, monotonic_ns);
     verdicts_close(&collection->verdicts);
     tallies_free(&collection->tallies);

@@ -18,7 +18,7 @@ void collection_add(struct collection *collection, const struct drained_record *
                     const uint8_t *batch_bytes);
 
 /* Both return an error at the first failure to write, and never again. All records up to the time
- * must have been added. */
-struct error *collection_flush(struct collection *collection, uint64_t monotonic_ns);
+ * must have been added. An urgent flush keeps nothing back. */
+struct error *collection_flush(struct collection *collection, uint64_t monotonic_ns, bool urgent);
 struct error *collection_close(struct collection *collection, const struct command *command,
                                const struct command_end *end, uint64_t monotonic_ns);

@@ -62,7 +62,7 @@ static void collect(struct shared_ring *shared, struct writer *writer,
     ring_read(shared->ring, &batch);
     for (size_t i = 0; i < batch.records.count; i++)
         collection_add(collection, &batch.records.items[i], batch.bytes.items);
-    INSIST(!collection_flush(collection, batch.read_ns));
+    INSIST(!collection_flush(collection, batch.read_ns, false));
     INSIST(!collection_close(collection, &command, &(struct command_end){0}, batch.read_ns));
 }
 

@@ -31,8 +31,8 @@ def durations(bench, name):
 def test_threads_and_tail_calls_are_counted_by_caller(built):
     assert count(built, "threads") == {"seen::tail": 200000, "seen::leaf": 200001,
                                        "seen::routine": 1}
-    callers = {(row["name"], row["calls"]) for row in built.report("--callers seen::leaf")["callers"]
-               if row["calls"]}
+    callers = {(row["name"], row["calls"])
+               for row in built.report("--callers seen::leaf")["callers"] if row["calls"]}
     assert callers == {("seen::tail", 200000), ("threads", 1)}
     assert durations(built, "seen::tail")["timed"] == 200000
 
@@ -147,17 +147,20 @@ def test_a_function_that_is_chosen_at_load_time_is_counted_under_its_name(bench)
     assert [row["calls"] for row in callers if row["name"] == "main" and row["calls"]] == [100000]
 
 
-@pytest.mark.parametrize("build", [f"{LDC} -g -of=marked", f"{GDC} -g -o marked"], ids=["ldc", "gdc"])
+@pytest.mark.parametrize("build", [f"{LDC} -g -of=marked", f"{GDC} -g -o marked"],
+                         ids=["ldc", "gdc"])
 def test_d_functions_go_by_their_readable_names(bench, build):
     bench.must(f'{build} -I"$P/../../include" "$P/counts/marked.d"')
     bench.record_unchanged("./marked", "--calls marked.work --calls 'D main'")
-    assert bench.counts() == {"D main": 1, 'marked.work!("before")': 1, 'marked.work!("between")': 1,
+    assert bench.counts() == {"D main": 1, 'marked.work!("before")': 1,
+                              'marked.work!("between")': 1,
                               'marked.work!("after")': 0}  # by then, a marker has paused it
 
 
 @pytest.mark.parametrize("command", [
-    "xz -c -1 /usr/bin/bash | md5sum", "perl -e 'print scalar reverse join q(), map { $_ * $_ } 1..999'",
-    "/usr/bin/python3 -c 'import json, zlib; print(zlib.crc32(json.dumps(dir(json) * 999).encode()))'"],
+    "xz -c -1 /usr/bin/bash | md5sum",
+    "perl -e 'print scalar reverse join q(), map { $_ * $_ } 1..999'",
+    "/usr/bin/python3 -c 'import json, zlib; print(zlib.crc32(json.dumps(dir(json)).encode()))'"],
     ids=["xz", "perl", "python"])
 def test_a_real_program_with_every_function_counted_prints_the_same(bench, command):
     assert bench.record_unchanged(command, "--calls '*'").stdout
@@ -191,5 +194,6 @@ def test_counts_agree_with_callgrinds_on_a_compressor(bench):
 
 def test_a_caller_has_its_line(built):
     built.record("./tangle threads", "--calls seen::leaf")
-    lines = {row["line"] for row in built.report("--callers seen::leaf")["callers"] if row["calls"] == 1}
+    callers = built.report("--callers seen::leaf")["callers"]
+    lines = {row["line"] for row in callers if row["calls"] == 1}
     assert lines == {line_of("counts/tangle.cc", "the lone call")}

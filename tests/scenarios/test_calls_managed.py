@@ -37,7 +37,8 @@ def test_octaves_counts_equal_those_of_its_own_profiler(octave):
 
 def test_octaves_calls_are_timed_and_have_their_callers(octave):
     octave.record(f"{OCTAVE} ledger.m", "--calls fib --calls double_it --calls fails --calls abs")
-    assert counted_callers(octave, "fib")["business", line_of("octave/ledger.m", "the first call")] == 1
+    first_call = ("business", line_of("octave/ledger.m", "the first call"))
+    assert counted_callers(octave, "fib")[first_call] == 1
     assert [name for name, _ in counted_callers(octave, "double_it")] == ["cellfun"]
     assert {name for name, _ in counted_callers(octave, "abs")} >= {"double_it"}
     assert all(row["durations"]["timed"] == row["calls"]

@@ -100,9 +100,11 @@ def test_a_wild_pointer_in_the_ring_harms_nobody(steady, mode, seed):
     assert steady.report()["whole"]
 
 
-@pytest.mark.parametrize("limit", ["-n 5", "-l 0", "-i 0", "-s 64", "-v 30000", "-v 400000", "-d 20000"])
+@pytest.mark.parametrize("limit",
+                         ["-n 5", "-l 0", "-i 0", "-s 64", "-v 30000", "-v 400000", "-d 20000"])
 def test_a_child_with_low_limits_runs_as_it_does_alone(steady, mode, limit):
-    steady.record_unchanged(f"bash -c 'ulimit {limit}; x=$(./steady work); echo $x'", " ".join(mode))
+    steady.record_unchanged(f"bash -c 'ulimit {limit}; x=$(./steady work); echo $x'",
+                            " ".join(mode))
     programs = [row for row in steady.report()["processes"] if row["name"] == "steady"]
     assert steady.stacks().seconds("compute") > 0.05 or "ulimit" in programs[0]["not_entered"]
 
@@ -145,9 +147,8 @@ def test_all_is_private_and_nothing_is_left_behind(steady):
     rest_of_output(strata)
     assert int(segment[2], 8) & 0o777 == 0o600
     assert stat.S_IMODE((steady.folder / "p.strata").stat().st_mode) == 0o600
-    assert not [path for path in opened
-                if path.startswith(("/tmp/", "/dev/shm/")) and not path.startswith(str(steady.folder))
-                and not path.startswith(str(STRATA.parents[1]))]
+    assert not [path for path in opened if path.startswith(("/tmp/", "/dev/shm/"))
+                and not path.startswith((str(steady.folder), str(STRATA.parents[1])))]
     deadline = time.monotonic() + 30
     while segments_of(strata.pid) and time.monotonic() < deadline:
         time.sleep(0.05)

@@ -35,7 +35,8 @@ def test_spaces_in_its_own_path_and_the_programs(bench, installed):
     bench.must(f"mkdir 'a b' && cp {bench.build('processes/steady.c')} 'a b/my program'")
     bench.strata = f"'{installed}/my tools/bin/strata'"
     bench.record_unchanged("'a b/my program' work", "--calls compute")
-    assert bench.stacks().seconds("my program", "compute") > 0.1 and bench.counts() == {"compute": 60}
+    assert bench.stacks().seconds("my program", "compute") > 0.1
+    assert bench.counts() == {"compute": 60}
 
 
 def test_an_ordinary_user_needs_no_privilege(bench, installed):
@@ -50,7 +51,7 @@ def test_an_ordinary_user_needs_no_privilege(bench, installed):
 
 def test_uninstall_leaves_no_file(installed):
     make("uninstall", f"DESTDIR={installed}", "PREFIX=/my tools")
-    assert [path for path in installed.rglob("*") if not path.is_dir() or "strata" in path.name] == []
+    assert all(path.is_dir() and "strata" not in path.name for path in installed.rglob("*"))
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +69,8 @@ def test_the_package_profiles_java_and_octave(bench, unpacked):
     bench.must(f'{JDK}/bin/javac -d . "$P/jvm/Natives.java"')
     bench.record_unchanged(f"{JDK}/bin/java Natives reloads")
     bench.stacks().expect_path("Natives.main", "Natives.work")
-    bench.record_unchanged(f"{OCTAVE_CLI} --norc --no-history --eval 'for i = 1:3000 num2str (i); end'")
+    bench.record_unchanged(f"{OCTAVE_CLI} --norc --no-history "
+                           "--eval 'for i = 1:3000 num2str (i); end'")
     assert bench.stacks().seconds("num2str") > 0.02
 
 
@@ -85,25 +87,40 @@ def test_a_program_builds_against_the_headers_and_libjitmap(bench, unpacked):
             jitmap_add(map, 1, 4096, 16, "found");
             return !jitmap_lookup(map, 4100, 2, &place) || puts(place.name) < 0;
         }""")
-    flags = bench.must(f"PKG_CONFIG_LIBDIR={libraries}/pkgconfig PKG_CONFIG_SYSROOT_DIR={unpacked.parent} "
+    flags = bench.must(f"PKG_CONFIG_LIBDIR={libraries}/pkgconfig "
+                       f"PKG_CONFIG_SYSROOT_DIR={unpacked.parent} "
                        "pkg-config --cflags --libs jitmap").strip()
-    assert bench.must(f"g++ main.cc {flags} -o main && LD_LIBRARY_PATH={libraries} ./main") == "found\n"
+    bench.must(f"g++ main.cc {flags} -o main")
+    assert bench.must(f"LD_LIBRARY_PATH={libraries} ./main") == "found\n"
     exported = bench.must(f"nm -D --defined-only --just-symbols {libraries}/libjitmap.so").split()
-    assert set(exported) == set(re.findall(r"(jitmap_\w+)\(", (unpacked / "include/jitmap.h").read_text()))
+    header = (unpacked / "include" / "jitmap.h").read_text()
+    assert set(exported) == set(re.findall(r"(jitmap_\w+)\(", header))
 
 
 def test_the_man_page_has_every_option_and_no_warning(bench, unpacked):
-    done = bench.run(f"zcat {unpacked}/share/man/man1/strata.1.gz | groff -man -ww -Tascii -P-cbou -rHY=0")
+    done = bench.run(f"zcat {unpacked}/share/man/man1/strata.1.gz | "
+                     "groff -man -ww -Tascii -P-cbou -rHY=0")
     assert done.stderr == ""
     for verb in re.findall(r"^  ([a-z]+)  ", bench.ask("--help"), re.M):
         assert f"STRATA {verb.upper()}" in done.stdout
-        assert all(option in done.stdout for option in re.findall(r"--\w[\w-]+", bench.ask(f"{verb} --help")))
+        for option in re.findall(r"--\w[\w-]+", bench.ask(f"{verb} --help")):
+            assert option in done.stdout
 
 
 SHELLS = {
     "bash": ("bash --norc --noprofile", ". /usr/share/bash-completion/bash_completion; "
              ". $USR/share/bash-completion/completions/strata"),
-    "zsh": ("zsh -f", "fpath=($USR/share/zsh/vendor-completions $fpath); bindkey -e; autoload compinit; compinit -uD"),
+    "zsh": ("zsh -f", "fpath=($USR/share/zsh/vendor-completions $fpath); "
+            "bindkey -e; autoload compinit; compinit -uD"),
+}
+
+COMPLETIONS = {
+    "anno": "annotate",
+    "record --start-": "record --start-paused",
+    "export --format pp": "export --format pprof",
+    "report ru": "report run.strata",
+    "control pau": "control pause",
+    "record -F 99 md5s": "record -F 99 md5sum",
 }
 
 
@@ -120,16 +137,14 @@ def test_tab_completes_verbs_options_values_and_commands(bench, unpacked, shell)
     command, setup = SHELLS[shell]
     bench.must("touch run.strata run.txt")
     terminal, its_end = pty.openpty()
-    environment = {"PATH": f"{unpacked}/bin:/usr/bin", "USR": str(unpacked), "TERM": "vt100", "HOME": "."}
-    with subprocess.Popen(["setsid", "-wc", *command.split()], stdin=its_end, stdout=its_end, stderr=its_end,
-                          cwd=bench.folder, env=environment) as process:
+    environment = {"PATH": f"{unpacked}/bin:/usr/bin", "USR": str(unpacked),
+                   "TERM": "vt100", "HOME": "."}
+    with subprocess.Popen(["setsid", "-wc", *command.split()], stdin=its_end, stdout=its_end,
+                          stderr=its_end, cwd=bench.folder, env=environment) as process:
         try:
             os.write(terminal, f"{setup}; echo $((6 * 7))done\n".encode())
             read_until(terminal, "42done")
-            for typed, completed in [("anno", "annotate"), ("record --start-", "record --start-paused"),
-                                     ("export --format pp", "export --format pprof"),
-                                     ("report ru", "report run.strata"), ("control pau", "control pause"),
-                                     ("record -F 99 md5s", "record -F 99 md5sum")]:
+            for typed, completed in COMPLETIONS.items():
                 os.write(terminal, f"strata {typed}\t\1echo \5 $((6 * 7))done\n".encode())
                 assert re.search(f"strata {completed}\\S* 42done", read_until(terminal, "42done"))
         finally:
@@ -142,8 +157,8 @@ def test_a_long_wait_shows_on_a_terminal_and_is_wiped(bench):
     bench.record("true")
     os.mkfifo(bench.folder / "slow")
     terminal, its_end = pty.openpty()
-    with subprocess.Popen(["setsid", "-wc", STRATA, "report", "slow"], stdin=its_end, stdout=its_end,
-                          stderr=its_end, cwd=bench.folder, env={"TERM": "vt100"}):
+    with subprocess.Popen(["setsid", "-wc", STRATA, "report", "slow"], stdin=its_end,
+                          stdout=its_end, stderr=its_end, cwd=bench.folder, env={"TERM": "vt100"}):
         read_until(terminal, "strata: reading the recording (1 s)")
         bench.must("cat p.strata > slow")
         assert "\r\033[K" in read_until(terminal, "true")

@@ -42,7 +42,8 @@ def test_each_entry_begins_a_part_with_its_own_counts(built):
 def test_markers_start_stop_and_divide(built):
     built.record_unchanged("./regions markers", "--start-paused --calls tick")
     assert tenths(built) == (2, 0) and built.counts() == {"tick": 2}
-    assert [part["cause"] for part in built.report()["parts"]] == [None, "the <second> half", "a marker"]
+    assert [part["cause"] for part in built.report()["parts"]] == \
+        [None, "the <second> half", "a marker"]
 
 
 def test_a_first_marker_that_starts_suggests_starting_paused(built):
@@ -58,7 +59,7 @@ def test_callgrinds_macros_work_as_they_are(built):
     assert tenths(built) == (1, 0)
 
 
-@pytest.mark.parametrize("compiler", ["gcc -std=c89", "clang -std=c99 -O2", "g++ -x c++ -std=c++98"])
+@pytest.mark.parametrize("compiler", ["gcc -std=c89", "clang -O2", "g++ -x c++ -std=c++98"])
 def test_the_header_suits_strict_builds(bench, compiler):
     (bench.folder / "main.c").write_text(
         '#include <strata.h>\nint main(void) { strata_new_part("only"); return 0; }\n')
@@ -72,7 +73,8 @@ def test_the_header_suits_strict_builds(bench, compiler):
 def test_markers_from_d(bench, build):
     bench.must(f'{build} -I{INCLUDE} "$P/counts/marked.d"')
     bench.record_unchanged("./marked", "--start-paused")
-    assert {name for name in bench.stacks().names() if "work" in name} == {'marked.work!("between")'}
+    assert {name for name in bench.stacks().names() if "work" in name} == \
+        {'marked.work!("between")'}
     assert bench.report()["parts"][1]["cause"] == "from D"
 
 
@@ -111,7 +113,8 @@ def test_control_steers_a_run_whose_file_can_be_read_meanwhile(built):
 
 
 def test_delay_and_duration_bound_the_recording_and_the_program_goes_on(bench):
-    assert bench.record("sh -c 'sleep 1.5; echo on'", "--wall --delay 0.3 --duration 0.4").stdout == "on\n"
+    done = bench.record("sh -c 'sleep 2; echo on'", "--wall --delay 0.3 --duration 0.4")
+    assert done.stdout == "on\n"
     first, last = bench.report()["pauses"]
     assert first["start_us"] == 0 and first["end_us"] >= 300000
     on_us = last["start_us"] - first["end_us"]

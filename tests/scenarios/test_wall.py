@@ -11,7 +11,8 @@ def waits(bench):
 
 
 def truths(printed):
-    return {name: float(seconds) for name, seconds in re.findall(r"^spent (\S+) (\S+)$", printed, re.M)}
+    return {name: float(seconds)
+            for name, seconds in re.findall(r"^spent (\S+) (\S+)$", printed, re.M)}
 
 
 def test_each_kind_of_wait_gets_its_time_and_none_returns_early(bench, waits):

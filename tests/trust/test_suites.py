@@ -14,7 +14,7 @@ OCTAVE = f'{OCTAVE_CLI} --norc --no-history --quiet "$P/octave/own_tests.m"'
 
 def python_results(bench, _):
     report = bench.folder / "results.xml"
-    results = {case.get("name"): [outcome.tag for outcome in case if not outcome.tag.startswith("sys")]
+    results = {case.get("name"): [part.tag for part in case if not part.tag.startswith("sys")]
                for case in ElementTree.parse(report).iter("testcase")}
     report.unlink()
     return results

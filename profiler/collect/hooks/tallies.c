@@ -78,7 +78,8 @@ static void give_back(struct tallies *tallies, uint32_t number) {
 }
 
 /* The version is read last: if it has not changed, the sums have the meaning that we know. */
-void tallies_harvest(struct tallies *tallies) {
+void tallies_harvest(struct tallies *tallies, bool urgent) {
+    enum { ROWS_PER_HARVEST = 500 };
     for (uint32_t i = 0; i < tallies->meanings.count; i++) {
         struct tally_meaning *meaning = &tallies->meanings.items[i];
         if (!meaning->process)
@@ -94,6 +95,9 @@ void tallies_harvest(struct tallies *tallies) {
         else
             meaning->was_ended = meaning->process->has_ended;
     }
+    if (!urgent && tallies->unwritten.rows.count > ++tallies->harvests_unwritten * ROWS_PER_HARVEST)
+        return;
+    tallies->harvests_unwritten = 0;
     struct writer *writer = tallies->samples->processes->writer;
     for (size_t i = 0; i < tallies->unwritten.rows.count; i++) {
         struct calls calls = call_log_row(&tallies->unwritten, i);

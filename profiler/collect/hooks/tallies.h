@@ -12,13 +12,15 @@ struct tallies {
     struct scope *scope;
     ARRAY(struct tally_meaning) meanings; /* by the tally's number */
     struct call_log unwritten;
+    size_t harvests_unwritten;
 };
 
 /* For a RECORD_TALLY. */
 void tallies_follow(struct tallies *tallies, struct live_process *process,
                     const struct record *header, struct cursor *body);
 
-/* Writes what was counted since the last time, and gives back the tallies of ended processes. */
-void tallies_harvest(struct tallies *tallies);
+/* Writes what was counted since the last time, and gives back the tallies of ended processes.
+ * Unless it is `urgent`, many rows are left to add up for longer, or they would swell the file. */
+void tallies_harvest(struct tallies *tallies, bool urgent);
 
 void tallies_free(struct tallies *tallies);
