@@ -112,7 +112,9 @@ static bool look_at_class(jni_env *env, void *class, const void *unbound) {
     bool divides = false;
     for (int32_t i = 0; i < count; i++) {
         TOOL_OWNED char *own_name = tool_method_name(methods[i], NULL);
-        const char *text = name_method(&name, own_name, own_name ? strlen(own_name) : 0);
+        if (!own_name)
+            continue;
+        const char *text = name_method(&name, own_name, strlen(own_name));
         if (offers_names && ++offered_names)
             session_send(RECORD_NAME, text, strlen(text) + 1, NULL, 0);
         if (!tool_is_native(methods[i])) {
