@@ -1,4 +1,4 @@
-# Fuzzing of the parsers. A find is written to tests/fuzz/finds, where `make unit` replays it.
+# Fuzzing of the parsers. A find is written to tests/fuzz/finds, where `make test` replays it.
 
 .PHONY: fuzz replay
 
@@ -35,7 +35,7 @@ $(BUILD)/replay/%: $(call objects,obj-sanitized,tests/fuzz/fuzz_%.c tests/fuzz/r
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $(LDFLAGS) $^ $(COMMAND_LIBS) -o $@
 
-unit: replay
+test: replay
 
 replay: $(FUZZERS:%=$(BUILD)/replay/%)
 	$(foreach name,$(FUZZERS),$(BUILD)/replay/$(name) $(wildcard tests/fuzz/finds/$(name)-*) &&) true

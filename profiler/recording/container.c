@@ -84,6 +84,24 @@ static struct error *check_header(const char *path, const char *start, size_t si
     return NULL;
 }
 
+/* By what the chunks say of themselves, so nothing is unpacked. */
+static uint64_t expanded_size(struct cursor body) {
+    uint64_t total = 0;
+    for (size_t size; !ZSTD_isError(size = ZSTD_findFrameCompressedSize(body.at, body.left));) {
+        unsigned long long content = ZSTD_getFrameContentSize(cursor_take(&body, size), size);
+        if (content > CONTAINER_CHUNK_LIMIT)
+            break;
+        total += content;
+    }
+    return total;
+}
+
+static struct error *too_large(const char *path) {
+    return error_new("%s expands to more than the limit of %d GiB.\n"
+                     "Record a shorter run, or at a lower rate with -F.",
+                     path, (int)(CONTAINER_SIZE_LIMIT >> 30));
+}
+
 struct error *container_read(const char *path, byte_array *body) {
     CLEANUP(cleanup_fclose) FILE *file = fopen(path, "rbe");
     if (!file)
@@ -98,13 +116,21 @@ struct error *container_read(const char *path, byte_array *body) {
     if (error)
         return error;
 
+    struct stat status;
+    if (fstat(fileno(file), &status) == 0 && (uint64_t)status.st_size > CONTAINER_SIZE_LIMIT)
+        return too_large(path);
     for (size_t i = HEADER_SIZE; i < size; i++)
         array_push(body, start[i]);
-    while (!feof(file) && !ferror(file)) {
+    while (!feof(file) && !ferror(file) && body->count <= CONTAINER_SIZE_LIMIT) {
         array_reserve(body, 1 << 16);
         body->count += fread(body->items + body->count, 1, body->capacity - body->count, file);
     }
-    return ferror(file) ? error_errno("cannot read %s", path) : NULL;
+    if (ferror(file))
+        return error_errno("cannot read %s", path);
+    bool fits = body->count <= CONTAINER_SIZE_LIMIT &&
+                expanded_size((struct cursor){.at = body->items, .left = body->count}) <=
+                    CONTAINER_SIZE_LIMIT;
+    return fits ? NULL : too_large(path);
 }
 
 bool container_is_recording(const char *path) {

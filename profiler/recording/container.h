@@ -10,13 +10,17 @@ enum {
     CONTAINER_CHUNK_LIMIT = 32 << 20, /* bytes, uncompressed */
 };
 
+/* The most bytes that one file may have, or its chunks expand to. */
+#define CONTAINER_SIZE_LIMIT (UINT64_C(1) << 31)
+
 typedef ARRAY(uint8_t) byte_array;
 
 /* These append to `output`. */
 void container_put_header(byte_array *output);
 void container_put_chunk(byte_array *output, const void *chunk, size_t size);
 
-/* Reads all that follows the header into `body`, or says what else the file is. */
+/* Reads all that follows the header into `body`, or says what else the file is, or that it is too
+ * large. */
 struct error *container_read(const char *path, byte_array *body);
 
 /* Whether the file starts as a recording does, of any version. */

@@ -341,7 +341,6 @@ static void add_blanks(struct recording *recording) {
 
 static struct error *take_chunks(struct recording *recording, struct cursor body) {
     CLEANUP(array_free) byte_array chunk = {0};
-    uint64_t expanded = 0;
     while (body.left) {
         enum chunk_state state = container_next_chunk(&body, &chunk);
         if (state != CHUNK_WHOLE) {
@@ -349,11 +348,6 @@ static struct error *take_chunks(struct recording *recording, struct cursor body
             recording->state = cut ? RECORDING_CUT : RECORDING_DAMAGED;
             break;
         }
-        expanded += chunk.count;
-        if (expanded > RECORDING_SIZE_LIMIT)
-            return error_new("%s expands to more than the limit of %d GiB.\n"
-                             "Record a shorter run, or at a lower rate with -F.",
-                             recording->path, (int)(RECORDING_SIZE_LIMIT >> 30));
         fault found = recording->state == RECORDING_WHOLE ? "it goes on after its end"
                                                           : take_chunk(recording, &chunk);
         if (found)

@@ -7,9 +7,6 @@
 #include "recording/model.h"
 #include "recording/sample_log.h"
 
-/* The most bytes that the chunks of one recording may expand to. */
-#define RECORDING_SIZE_LIMIT (UINT64_C(1) << 31)
-
 struct stack {
     uint32_t caller; /* below this stack's own id */
     uint32_t frame;

@@ -153,3 +153,14 @@ def test_all_is_private_and_nothing_is_left_behind(steady):
     while segments_of(strata.pid) and time.monotonic() < deadline:
         time.sleep(0.05)
     assert not segments_of(strata.pid)
+
+
+@pytest.mark.parametrize("growth", [
+    "truncate -s 3G p.strata",
+    "head -c 30M /dev/zero > zeros && zstd -q zeros && for i in $(seq 80); do cat zeros.zst; done "
+    ">> p.strata"], ids=["long", "dense"])
+def test_a_recording_past_the_limit_is_refused_in_little_memory(bench, growth):
+    bench.record("true")
+    bench.must(growth)
+    done = bench.run(f"ulimit -v 200000; {bench.strata} report p.strata")
+    assert done.returncode == 1 and "limit of 2 GiB" in done.stderr

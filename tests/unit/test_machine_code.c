@@ -1,6 +1,7 @@
 /* The agent's own decoder, and the scan that finds a frame's size with it. */
 #include "agent/safe/code_scan.h"
 #include "agent/safe/instruction_x86_64.h"
+#include "agent/safe/session.h"
 
 #include <Zydis/Zydis.h>
 #include <link.h>
@@ -10,6 +11,8 @@
 #include <string.h>
 
 #include <cmocka.h>
+
+struct session session; /* for peek.c */
 
 static struct peek peek_at(const void *bytes, size_t size) {
     return (struct peek){.known_low = (uintptr_t)bytes, .known_high = (uintptr_t)bytes + size};

@@ -76,7 +76,7 @@ static void write_functions(struct writer *writer, struct truth *truth) {
         for (size_t i = 0; i + 1 < sizeof truth->names[id]; i++)
             name[i] = (char)(1 + below(255));
         struct function function = {
-            name, NULL, object, writer_file(writer, name), id, id % LAYER_WAITING};
+            name, NULL, object, writer_file(writer, name), id, .layer = id % LAYER_WAITING};
         assert_int_equal(writer_function(writer, &function), id);
     }
 }
