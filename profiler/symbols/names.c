@@ -153,3 +153,24 @@ void names_free(struct function_name *name) {
     free(name->signature);
     *name = (struct function_name){0};
 }
+
+static int structor_kind(const char *symbol) {
+    enum { FIRST_DESTRUCTOR = 16 };
+    int destructor = (int)is_gnu_v3_mangled_dtor(symbol);
+    return destructor ? FIRST_DESTRUCTOR + destructor : (int)is_gnu_v3_mangled_ctor(symbol);
+}
+
+/* Their symbols differ in one digit, which is the kind. */
+bool names_are_variants(const char *left, const char *right) {
+    size_t length = names_original_length(left), same = 0;
+    if (length != names_original_length(right) || length > LONGEST_SYMBOL)
+        return false;
+    while (same < length && left[same] == right[same])
+        same++;
+    if (same == length || strncmp(left + same + 1, right + same + 1, length - same - 1) != 0)
+        return false;
+    CLEANUP(cleanup_free) char *one = memory_copy(left, length);
+    CLEANUP(cleanup_free) char *other = memory_copy(right, length);
+    int one_kind = structor_kind(one), other_kind = structor_kind(other);
+    return one_kind && other_kind && one_kind != other_kind;
+}

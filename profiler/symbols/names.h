@@ -27,3 +27,7 @@ bool names_is_mangled(const char *symbol);
 
 /* The length of a symbol without what compilers append to their clones. */
 size_t names_original_length(const char *symbol);
+
+/* Whether the symbols are of one C++ constructor or destructor, of which there are several copies.
+ */
+bool names_are_variants(const char *left, const char *right);

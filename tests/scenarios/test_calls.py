@@ -120,6 +120,26 @@ def test_a_pattern_that_matches_nothing_gets_near_names(built):
     assert "--in 'zzqq*' matched no function" in said
 
 
+@pytest.mark.parametrize("build", ["g++ -O0", "g++ -O2", "clang++ -O0", "clang++ -O2"])
+def test_the_variants_of_a_constructor_or_destructor_make_one_call(bench, build):
+    (bench.folder / "lives.cc").write_text("""
+        volatile int alive;
+        struct Base { virtual ~Base() {} };
+        struct Node : virtual Base {
+            Base *next;
+            __attribute__((noinline)) Node(Base *next) : next(next) { alive = alive + 1; }
+            __attribute__((noinline)) ~Node() { delete next; alive = alive - 1; }
+        };
+        int main() {
+            Base *volatile list = nullptr;
+            for (int i = 0; i < 10; i++) list = new Node(list);
+            Node last(list);
+        }""")
+    bench.must(f"{build} lives.cc -o lives")
+    bench.record_unchanged("./lives", "--calls 'Node::*'")
+    assert bench.counts() == {"Node::Node": 11, "Node::~Node": 11}
+
+
 def test_an_uncalled_function_has_a_count_of_zero(built):
     built.record("./tangle vectors", "--calls seen::jumper")
     assert built.counts() == {"seen::jumper": 0}

@@ -23,6 +23,26 @@ static bool has_clone_word(const char *symbol, const char *word) {
     return strstr(symbol + names_original_length(symbol), word);
 }
 
+/* `delete` enters one variant of a destructor, whose first act is to call another. A later call
+ * may be for another object, from a body that was inlined. */
+static bool hands_over(const struct targets *targets, const struct way *way,
+                       const struct code_piece *entered) {
+    if (!way->source || !names_is_mangled(entered->symbol))
+        return false;
+    struct code_piece from = object_file_piece(targets->file, way->source);
+    if (!targets_entered_at(targets, from.start) ||
+        !names_are_variants(from.symbol, entered->symbol))
+        return false;
+    struct cursor code = object_file_code(targets->file, &from);
+    for (uint64_t at = from.start; at < way->source && code.left;) {
+        struct decoded instruction = decode_next(&code, at);
+        if (instruction.flow != FLOW_ON)
+            return false;
+        at = decoded_end(&instruction);
+    }
+    return true;
+}
+
 /* Whether the way is a loop, or leads from a function's head to the rest that was split off. */
 static bool stays_in_call(struct object_file *file, const struct way *way,
                           const struct code_piece *entered) {
@@ -44,7 +64,10 @@ static bool stays_in_call(struct object_file *file, const struct way *way,
 uint64_t layout_redirection(const struct layout *layout, const struct way *way) {
     const struct target *entered = targets_entered_at(layout->targets, way->target);
     if (entered)
-        return stays_in_call(layout->targets->file, way, &entered->piece) ? entered->address : 0;
+        return stays_in_call(layout->targets->file, way, &entered->piece) ||
+                       hands_over(layout->targets, way, &entered->piece)
+                   ? entered->address
+                   : 0;
     const uint64_t *index = table_find(&layout->moved, &way->target, sizeof way->target);
     return index && layout->windows.items[*index - 1].start != way->target ? way->target : 0;
 }
