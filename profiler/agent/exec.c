@@ -101,8 +101,10 @@ static long follow(const struct call *call) {
 
     struct thread *thread = session_is_own_process() ? current_thread : NULL;
     uint64_t mask = signals_block_all();
-    if (thread)
+    if (thread) {
         sampler_stop(thread);
+        waits_end_thread();
+    }
     signals_set_mask(signals_before_exec(mask));
 
     long result = announce_and_execute(call, obstacle);

@@ -6,6 +6,7 @@
 #include "agent/plans.h"
 #include "agent/runtime.h"
 #include "agent/safe/hooks/hook.h"
+#include "agent/safe/hooks/waits.h"
 #include "agent/safe/memo.h"
 #include "agent/safe/session.h"
 #include "wire/system_x86_64.h"
@@ -218,7 +219,9 @@ static void on_loader_change(void) {
         for (const struct link_map *map = namespace->base.r_map; map; map = map->l_next)
             if (!mark_if_known(map, old_count, &index))
                 add(map);
+    waits_excuse(true);
     wait_for_collector(old_count);
+    waits_excuse(false);
     if (program_is_loaded)
         hook_objects(old_count);
 

@@ -50,8 +50,8 @@ void processes_exit(int status) {
     if (session_is_live()) {
         signals_block_all();
         if (current_thread && session_is_own_process()) {
-            waits_end_thread();
             sampler_stop(current_thread);
+            waits_end_thread();
         }
         send_ended(system_call(SYS_getpid), W_EXITCODE(status & 0xff, 0));
     }

@@ -83,8 +83,8 @@ static void leave(void *argument) {
         return;
     }
     uint64_t mask = signals_block_all();
-    waits_end_thread();
     sampler_stop(thread);
+    waits_end_thread();
     signal_view_discard_samples();
     signals_leave_thread(thread);
     current_thread = NULL;

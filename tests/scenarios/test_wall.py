@@ -33,6 +33,40 @@ def test_a_wait_that_never_ends_is_billed_until_the_process_is_killed(bench, wai
     assert bench.stacks("--from 0.5 --to 1.5").seconds("for_ever") == pytest.approx(1, abs=0.35)
 
 
+def test_an_idle_thread_has_its_name(bench, waits):
+    bench.record(f"{waits} pool", "--wall -F 10")
+    [process] = bench.report()["processes"]
+    assert sorted(thread["name"] for thread in process["threads"]) == ["idler"] * 100 + ["waits"]
+
+
+def test_a_sample_just_before_an_endless_wait_does_not_cost_it_its_stack(bench, waits):
+    bench.record(f"{waits} pool", "--wall -F 20000")
+    stacks = bench.stacks("--thread idler")
+    assert stacks.seconds(re.compile(r"\[no stack.*")) < 0.1 * stacks.total
+
+
+def test_a_thread_that_has_ended_waits_no_more(bench, waits):
+    spent = truths(bench.record(f"{waits} outliving", "--wall").stdout)
+    assert 0 < bench.stacks("--thread finished").total < spent["sign_off"] + 0.1
+
+
+def test_a_wait_is_billed_to_the_programs_own_line(bench):
+    (bench.folder / "nap.cc").write_text("""#include <thread>
+        __attribute__((noinline)) void raw() {
+            timespec time{0, 300000000};
+            // nanosleep, with no help from the C library
+            asm("mov $35, %%eax; syscall" :: "D"(&time), "S"(0L) : "rax", "rcx", "r11", "memory");
+        }
+        int main() {
+            std::this_thread::sleep_for(std::chrono::milliseconds(300));
+            raw();
+        }""")
+    bench.must("g++ -O2 -g nap.cc -o nap")
+    bench.record("./nap", "--wall")
+    table = bench.ask("report p.strata").split("wait the most")[1].split("\n\n")[0]
+    assert re.search(r" main +nap.cc:8\b", table) and re.search(r" raw +nap.cc:", table), table
+
+
 def test_without_the_option_waiting_is_left_out(bench, waits):
     bench.record(f"{waits} all_kinds")
     assert "[waiting]" not in bench.stacks().names()

@@ -46,7 +46,7 @@ static void notice_new_name(struct thread *thread) {
     session_send(RECORD_THREAD_NAME, "UTF-8", sizeof "UTF-8", name, strnlen(name, sizeof name));
 }
 
-static void notice_names(struct thread *thread, struct peek *peek) {
+void sampler_notice_names(struct thread *thread, struct peek *peek) {
     notice_new_name(thread);
     for (const struct agent_runtime *const *runtime = agent_runtimes; *runtime; runtime++)
         if ((*runtime)->name_thread)
@@ -78,7 +78,7 @@ static void take_sample(struct thread *thread, struct clock_reading reading, uco
 
     uint64_t count = thread->sample_count++;
     if ((count & (count - 1)) == 0 || count % 64 == 0)
-        notice_names(thread, &walk.peek);
+        sampler_notice_names(thread, &walk.peek);
     if (reading.user_ns) {
         sample.weight_ns = reading.user_ns + thread->deferred_ns;
         thread->deferred_ns = 0;

@@ -9,6 +9,9 @@ void sampler_on_signal(int number, siginfo_t *info, void *context);
  * blocked. */
 void sampler_stop(struct thread *thread);
 
+/* Reports what the calling thread is called by now. */
+void sampler_notice_names(struct thread *thread, struct peek *peek);
+
 /* Finishes a walk, and returns its sample, as yet without a weight. */
 struct record_sample sampler_walk(struct walk *walk);
 

@@ -109,7 +109,8 @@ static struct error *filtered_out(const struct annotate_request *request) {
     CLEANUP(cleanup_free) char *options = filter_text(&request->profile->filter);
     if (*options)
         return error_new("that function has no samples with %s. Try without.", options);
-    return error_new("that function has no samples but as plumbing. Try --all-frames.");
+    return error_new(
+        "that function has no samples or counts, unless as plumbing. Try --all-frames.");
 }
 
 struct error *annotate_print(const struct annotate_request *request, const struct screen *screen) {

@@ -2,27 +2,44 @@
 
 #include "base/memory.h"
 #include "report/layers.h"
+#include "report/text.h"
 #include "report/views/rows.h"
 
-/* Every wait ends in the C library, and a hosted language's passes through its own library first.
- * What tells waits apart is the program's own hosted line, or else the call into the C library. */
-static int relevance(const struct profile *profile, uint32_t node, uint32_t innermost) {
+#include <string.h>
+
+static bool is_of_c_library(const struct recording *recording, const struct function *function) {
+    static const char *const names[] = {"libc.so", "ld-linux", "[vdso]"};
+    const char *name = text_file_name(recording->objects.items[function->object].path);
+    for (size_t i = 0; i < LENGTH(names); i++)
+        if (strncmp(name, names[i], strlen(names[i])) == 0)
+            return true;
+    return false;
+}
+
+/* Most waits end in the C library, and pass through a language's own library first. What tells
+ * them apart is the program's own line, a hosted one above all, or else the call into the former.
+ */
+static int relevance(const struct profile *profile, uint32_t node) {
+    const struct recording *recording = profile->recording;
     const struct frame *frame = profile_frame(profile, node);
     const struct function *function = profile_function(profile, node);
+    bool is_own = frame->line && !layer_is_library_file(recording->files.items[frame->file]);
     if (layer_is_hosted(function->layer) && frame->line)
-        return layer_is_library_file(profile->recording->files.items[frame->file]) ? 2 : 3;
-    return function->object != profile_function(profile, innermost)->object;
+        return is_own ? 4 : 3;
+    if (is_of_c_library(recording, function))
+        return 0;
+    return is_own ? 2 : 1;
 }
 
 static bool find_waiter(const struct profile *profile, uint32_t node, const void *context,
                         struct site *site) {
     (void)context;
     const struct node *nodes = profile->stacks.nodes.items;
-    uint32_t innermost = nodes[node].parent, waiter = innermost;
+    uint32_t waiter = nodes[node].parent;
     if (!profile_is_waiting(profile, node))
         return false;
-    for (uint32_t at = innermost; at; at = nodes[at].parent)
-        if (relevance(profile, at, innermost) > relevance(profile, waiter, innermost))
+    for (uint32_t at = waiter; at; at = nodes[at].parent)
+        if (relevance(profile, at) > relevance(profile, waiter))
             waiter = at;
     *site = tally_line(profile, waiter);
     return true;
@@ -37,7 +54,8 @@ bool waits_print(const struct profile *profile, size_t limit, const struct scree
         return false;
     CLEANUP(array_free) tally_array waits = tally_by(profile, find_waiter, NULL);
     CLEANUP(sheet_free) struct sheet sheet = {.columns = columns, .width = LENGTH(columns)};
-    for (size_t i = 0; i < waits.count && i < limit; i++) {
+    size_t shown = rows_with_self_time(&waits, limit);
+    for (size_t i = 0; i < shown; i++) {
         const struct tally *wait = &waits.items[i];
         rows_share_cell(&sheet, STYLE_BOLD, wait->self, profile->total);
         rows_bar_cell(&sheet, layer_style(LAYER_WAITING), wait->self, waits.items[0].self);

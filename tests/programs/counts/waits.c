@@ -97,7 +97,41 @@ static void abandoned(void) {
     raise(SIGKILL);
 }
 
+static pthread_barrier_t all_named;
+
+static void *idle(void *unused) {
+    pthread_setname_np(pthread_self(), "idler");
+    pthread_barrier_wait(&all_named);
+    return for_ever(unused);
+}
+
+/* Threads that hardly run, so that most are never sampled. */
+static void pool(void) {
+    enum { IDLERS = 100 };
+    pthread_barrier_init(&all_named, NULL, IDLERS + 1);
+    for (int i = 0; i < IDLERS; i++)
+        insist(pthread_create(&(pthread_t){0}, NULL, idle, NULL) == 0, "pthread_create");
+    pthread_barrier_wait(&all_named);
+    usleep(2 * PAUSE_MS * 1000);
+}
+
+static void *sign_off(void *unused) {
+    spend(0.01);
+    pthread_setname_np(pthread_self(), "finished");
+    return unused;
+}
+
+static void outliving(void) {
+    pthread_t other;
+    double start = now();
+    insist(pthread_create(&other, NULL, sign_off, NULL) == 0, "pthread_create");
+    pthread_join(other, NULL);
+    printf("spent sign_off %f\n", now() - start);
+    usleep(2 * PAUSE_MS * 1000);
+}
+
 int main(int count, char **arguments) {
     (void)count;
-    return perform_act(arguments, (struct act[]){ACT(all_kinds), ACT(abandoned), {0}});
+    return perform_act(
+        arguments, (struct act[]){ACT(all_kinds), ACT(abandoned), ACT(pool), ACT(outliving), {0}});
 }

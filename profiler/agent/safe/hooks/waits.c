@@ -4,6 +4,7 @@
 #include "agent/safe/hooks/markers.h"
 #include "agent/safe/memo.h"
 #include "agent/safe/sampler.h"
+#include "agent/safe/signal_view.h"
 #include "wire/system_x86_64.h"
 #include "wire/ticks_x86_64.h"
 
@@ -13,6 +14,7 @@ enum {
     SHORTEST_WAIT_US = 4,      /* no call that is quicker has left the processor and come back */
     TIME_PER_WALK_TIME = 50,   /* what announcements may cost one function, in the long run */
     BUDGET_IN_ADVANCE_MS = 50, /* and how far it may go into debt */
+    WALKS_PER_NAMING = 16,     /* after as many at first, which all look at the thread's name */
 };
 
 /* Time off the processor since the last account. */
@@ -26,7 +28,8 @@ static struct absence account(struct waits *waits) {
     system_call(SYS_getrusage, RUSAGE_THREAD, &usage);
     uint64_t cpu_ns = session_clock_ns(CLOCK_THREAD_CPUTIME_ID), wall_ns = session_now_ns();
     int64_t ns = (int64_t)((wall_ns - waits->wall_ns) - (cpu_ns - waits->cpu_ns));
-    struct absence absence = {ns > 0 ? ns : 0, usage.ru_nvcsw != waits->sleeps};
+    struct absence absence = {ns > 0 && !waits->is_excused ? ns : 0,
+                              usage.ru_nvcsw != waits->sleeps};
     waits->wall_ns = wall_ns - (ns > 0 ? 0 : ns); /* the clocks' jitter must not add up */
     waits->cpu_ns = cpu_ns;
     waits->sleeps = usage.ru_nvcsw;
@@ -62,6 +65,9 @@ static bool send_own_stack(uintptr_t returned_from) {
         *walk.next++ = returned_from;
     struct record_sample sample = sampler_walk(&walk);
     sample.leaf = LEAF_WAITING;
+    uint32_t count = current_thread->waits.walk_count++;
+    if (count < WALKS_PER_NAMING || count % WALKS_PER_NAMING == 0)
+        sampler_notice_names(current_thread, &walk.peek); /* an idle thread is never sampled */
     return send_stack(sample, &walk);
 }
 
@@ -86,6 +92,7 @@ static void announce(void *unused) {
     if (is_worth_a_sample(waits->unseen_ns))
         report_unseen(waits);
     waits->announced = send_own_stack(0);
+    waits->announced_ticks = ticks_now();
 }
 
 void waits_begin(uintptr_t function) {
@@ -129,10 +136,15 @@ void waits_end(uintptr_t function, uint64_t ticks) {
         hook_aside(finish, &(struct finished_call){function, ticks});
 }
 
+/* A signal that fell due during an announcement comes before the wait, and must not call it off. */
+static bool is_about_to_wait(const struct waits *waits) {
+    return waits->announced && ticks_now() - waits->announced_ticks < session.ticks_per_ms;
+}
+
 void waits_on_signal(const struct record_sample *sample, const struct walk *walk,
                      bool after_system_call) {
     struct waits *waits = &current_thread->waits;
-    if (!(session.roles & HOOK_WAITS))
+    if (!(session.roles & HOOK_WAITS) || is_about_to_wait(waits))
         return;
     struct absence absence = account(waits);
     if (sample && after_system_call && absence.slept && !waits->announced) {
@@ -150,6 +162,15 @@ void waits_on_signal(const struct record_sample *sample, const struct walk *walk
     } else if (!sample) {
         waits->preempted_ns = 0;
     }
+}
+
+void waits_excuse(bool is_excused) {
+    if (!(session.roles & HOOK_WAITS) || !current_thread)
+        return;
+    uint64_t mask = signals_block_all();
+    settle(&current_thread->waits, account(&current_thread->waits));
+    current_thread->waits.is_excused = is_excused;
+    signals_set_mask(mask);
 }
 
 void waits_start_thread(void) {

@@ -13,16 +13,22 @@ struct waits {
     long sleeps;                                 /* voluntary switches by then */
     uint64_t waited_ns, preempted_ns, unseen_ns; /* too little to report yet */
     bool announced;                              /* the collector takes the thread to be waiting */
-    uint64_t budgets[WAIT_BUDGETS];              /* by function: when it has paid for its walks */
+    uint64_t announced_ticks;                    /* when it was told so */
+    uint32_t walk_count;
+    bool is_excused;                /* it is strata that keeps the thread waiting */
+    uint64_t budgets[WAIT_BUDGETS]; /* by function: when it has paid for its walks */
 };
 
 /* In hooks. `ticks` is how long the call took. */
 void waits_begin(uintptr_t function);
 void waits_end(uintptr_t function, uint64_t ticks);
 
+/* Around a wait for the collector, which the program alone would not have. Hooks must be muted. */
+void waits_excuse(bool is_excused);
+
 /* These need signals blocked and hooks muted, and do nothing without --wall. */
 void waits_start_thread(void);
-void waits_end_thread(void);
+void waits_end_thread(void); /* must be its last record: silence after any other is a wait */
 
 /* For each signal of a clock. `sample` and `walk` are NULL if it leads to no sample. */
 void waits_on_signal(const struct record_sample *sample, const struct walk *walk,
