@@ -64,7 +64,10 @@ void waits_follow(struct samples *samples, struct live_process *process,
     if (process->has_ended || (!index && header->kind != RECORD_WAITING))
         return;
     struct live_thread *thread = processes_thread(samples->processes, process, header->tid, false);
-    thread->heard_ns = header->kind == RECORD_THREAD_ENDED ? 0 : header->time_ns;
+    /* A thread still calls counted functions, such as free, after it has told of its end. */
+    if (thread->heard_ns || header->kind == RECORD_THREAD || header->kind == RECORD_WAITING ||
+        header->kind == RECORD_SAMPLE)
+        thread->heard_ns = header->kind == RECORD_THREAD_ENDED ? 0 : header->time_ns;
     if (header->kind == RECORD_WAITING)
         open_wait(samples, process, thread, header, &body);
     if (header->kind == RECORD_WOKE && thread->wait && cursor_read(&body, &woke, sizeof woke) &&

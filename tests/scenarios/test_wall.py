@@ -45,8 +45,9 @@ def test_a_sample_just_before_an_endless_wait_does_not_cost_it_its_stack(bench, 
     assert stacks.seconds(re.compile(r"\[no stack.*")) < 0.1 * stacks.total
 
 
-def test_a_thread_that_has_ended_waits_no_more(bench, waits):
-    spent = truths(bench.record(f"{waits} outliving", "--wall").stdout)
+@pytest.mark.parametrize("options", ["", "--calls free --calls madvise"])
+def test_a_thread_that_has_ended_waits_no_more(bench, waits, options):
+    spent = truths(bench.record(f"{waits} outliving", f"--wall {options}").stdout)
     assert 0 < bench.stacks("--thread finished").total < spent["sign_off"] + 0.1
 
 
