@@ -4,24 +4,28 @@ AGENT := $(BUILD)/lib/strata/libstrata-agent.so
 AGENT_SOURCES := $(call sources,profiler runtimes,-path '*/agent/*') $(call sources,profiler/wire)
 AGENT_OBJECTS := $(call objects,obj-agent,$(AGENT_SOURCES))
 SAFE_OBJECTS := $(foreach object,$(AGENT_OBJECTS),\
-    $(if $(findstring /safe/,$(object))$(findstring /wire/,$(object)),$(object)))
-SAFE_OBJECTS := $(filter-out %/pattern.c.o,$(SAFE_OBJECTS))
+    $(if $(findstring /safe/,$(object))$(findstring /wire/,$(object))$(findstring /trace/,$(object)),$(object)))
+SAFE_OBJECTS := $(filter-out %/pattern.c.o %/start_x86_64.c.o,$(SAFE_OBJECTS))
 
 LIBUNWIND_PATH ?= $(realpath $(dir $(shell $(CC) -print-file-name=libunwind-x86_64.so.8)))/libunwind-x86_64.so.8
 LIBFFI_NAME ?= libffi.so.8
 LANGUAGE += -DLIBUNWIND_PATH='"$(LIBUNWIND_PATH)"' -DLIBFFI_NAME='"$(LIBFFI_NAME)"'
+LIBZYDIS_PATH ?= $(realpath $(shell $(CC) -print-file-name=libZydis.so))
+LANGUAGE += -DLIBZYDIS_PATH='"$(LIBZYDIS_PATH)"'
 
 # Exceptions and cancellation unwind through its frames. Checks that abort have no place in it.
 AGENT_FLAGS := -fPIC -fvisibility=hidden -fasynchronous-unwind-tables -fno-stack-protector \
     -U_FORTIFY_SOURCE -fcf-protection=none
 
-# All that code in a safe/ folder may take from outside, as it runs in a signal handler.
+# All that code in a safe/ folder, or the tracer, may take from outside, as it runs in a signal handler.
 SIGNAL_SAFE := memcmp memcpy memmove memset strcmp strcspn strlen strncmp strnlen strspn strstr \
-    __errno_location _dl_find_object pthread_getspecific \
-    _GLOBAL_OFFSET_TABLE_ __ehdr_start __etext agent_runtimes
+    __errno_location __popcountdi2 _dl_find_object getauxval pthread_getspecific \
+    _GLOBAL_OFFSET_TABLE_ __ehdr_start __etext __bss_start agent_runtimes patch_origin
 
 # Hooks run between a caller and its callee, with only the general registers saved.
 $(BUILD)/obj-agent/profiler/agent/safe/hooks/%: AGENT_FLAGS += -mgeneral-regs-only
+$(BUILD)/obj-agent/profiler/agent/trace/trace.c.o \
+$(BUILD)/obj-agent/profiler/agent/trace/dispatch.c.o: AGENT_FLAGS += -mgeneral-regs-only
 
 $(BUILD)/obj-agent/%.o: % | $(BUILD)/packages-found
 	@mkdir -p $(@D)

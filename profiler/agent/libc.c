@@ -16,6 +16,14 @@
 struct libc libc;
 void *libc_syscall; /* for entries_x86_64.S */
 
+/* A string of libc's is surely in libc, where a function's address may be an interposer's. */
+struct image libc_image(void) {
+    struct dl_find_object object;
+    if (_dl_find_object((void *)gnu_get_libc_version(), &object) != 0)
+        return (struct image){0};
+    return image_at(object.dlfo_map_start);
+}
+
 bool libc_patch(void) {
     const struct patch patches[] = {
         {"sigaction", signals_sigaction, &libc.sigaction},
@@ -36,10 +44,6 @@ bool libc_patch(void) {
         {"prlimit", limits_prlimit, NULL},
         {"prctl", raw_calls_prctl, NULL},
     };
-    /* A string of libc's is surely in libc, where a function's address may be an interposer's. */
-    struct dl_find_object object;
-    if (_dl_find_object((void *)gnu_get_libc_version(), &object) != 0)
-        return false;
-    struct image image = image_at(object.dlfo_map_start);
-    return patch_functions(&image, patches, LENGTH(patches));
+    struct image image = libc_image();
+    return image.segments && patch_functions(&image, patches, LENGTH(patches));
 }

@@ -1,6 +1,8 @@
 /* The functions of libc that the agent stands in for, and the ways to reach the originals. */
 #pragma once
 
+#include "agent/safe/image.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -18,6 +20,8 @@ extern struct libc {
     __typeof__(waitid) *waitid;
     long (*ptrace)(int request, pid_t pid, void *address, void *data);
 } libc;
+
+struct image libc_image(void);
 
 /* Returns false if the agent can't stand in for all of them, and then it must not sample. */
 bool libc_patch(void);

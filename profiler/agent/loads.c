@@ -9,6 +9,7 @@
 #include "agent/safe/hooks/waits.h"
 #include "agent/safe/memo.h"
 #include "agent/safe/session.h"
+#include "agent/trace/trace.h"
 #include "wire/system_x86_64.h"
 
 #include <dlfcn.h>
@@ -165,6 +166,7 @@ static void add(const struct link_map *map) {
 
 static void forget(const struct object *object) {
     struct record_object record = {.start = object->start, .end = object->end};
+    trace_before_unload(object->start, object->end);
     session_send(RECORD_UNLOADED, &record, sizeof record, NULL, 0);
     session.unloads++;
     plans_clear_away(object->island);

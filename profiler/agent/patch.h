@@ -19,5 +19,8 @@ bool patch_functions(const struct image *object, const struct patch *patches, si
  * else, as when a debugger has put a breakpoint there. */
 bool patch_empty_function(void *function, void (*replacement)(void));
 
+/* Where an instruction of a moved prologue came from, or 0 for any other. */
+uintptr_t patch_origin(uintptr_t address);
+
 /* For all of an object's code, which stays executable. */
 bool patch_set_writable(const struct image *object, bool writable);

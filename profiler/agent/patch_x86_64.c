@@ -10,6 +10,16 @@ enum { NEAR_JUMP_BYTES = 5, FAR_JUMP_BYTES = 14, MARKER_BYTES = 4, MOVED_PROLOGU
 /* Room for moved prologues in the agent's own text, so that a sample there is known as ours. */
 extern uint8_t patch_space[], patch_space_end[];
 
+static struct move { const uint8_t *from, *to; } moves[256];
+static size_t move_count;
+
+uintptr_t patch_origin(uintptr_t address) {
+    for (size_t i = 0; i < move_count; i++)
+        if ((uintptr_t)moves[i].to == address)
+            return (uintptr_t)moves[i].from;
+    return 0;
+}
+
 /* Stores the distance from `from` to `to` in four bytes, if it fits. */
 static bool encode_distance(uint8_t *code, const uint8_t *from, const uint8_t *to) {
     int64_t distance = (int64_t)((uintptr_t)to - (uintptr_t)from);
@@ -95,6 +105,8 @@ static void *move_prologue(const uint8_t *entry, const uint8_t *end, size_t need
                             : 0;
         if (!length)
             return NULL;
+        if (move_count < sizeof moves / sizeof *moves)
+            moves[move_count++] = (struct move){from, to};
         from += code.length;
         to += length;
     }

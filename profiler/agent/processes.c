@@ -5,6 +5,7 @@
 #include "agent/safe/tables.h"
 #include "agent/signals.h"
 #include "agent/threads.h"
+#include "agent/trace/trace.h"
 #include "agent/unwinder.h"
 #include "wire/system_x86_64.h"
 
@@ -23,7 +24,9 @@ static void become_child(uint32_t process) {
     if (tables_were_busy())
         unwinder_load();
     threads_restart_after_fork();
+    trace_after_fork();
     signals_set_mask(mask);
+    trace_join();
 }
 
 /* The parent announces the child, so that the collector copies its mappings as they are now. */

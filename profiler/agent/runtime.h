@@ -19,6 +19,10 @@ struct agent_runtime {
      */
     bool (*leave_fiber)(struct walk *walk, const struct position *start);
 
+    /* For the tracer, about code that is in no object. Returns false if the instruction is not this
+     * runtime's, and otherwise adds its frame. The walk has no position. */
+    bool (*describe_code)(struct walk *walk, uintptr_t address);
+
     /* In the signal handler, now and then: sends the thread's name if the runtime knows a better
      * one than the kernel's. */
     void (*name_thread)(struct peek *peek);

@@ -8,6 +8,7 @@
 #include "agent/safe/image.h"
 #include "agent/signals.h"
 #include "agent/threads.h"
+#include "agent/trace/trace.h"
 #include "agent/unwinder.h"
 #include "wire/system_x86_64.h"
 
@@ -32,6 +33,7 @@ static struct ring *attach(const struct launch_ticket *ticket) {
         session.roles = ring->steering.roles;
         session.period_ns = ring->period_ns;
         session.ticks_per_ms = ring->steering.ticks_per_ms;
+        session.is_tracing = ring->steering.trace.on;
         session.plans = (const uint8_t *)(ring + 1);
         session.plan_bytes = ring->plan_bytes;
         session.tallies = (struct tally *)(session.plans + session.plan_bytes);
@@ -79,7 +81,7 @@ static void bill_loading(uint64_t cpu_ns) {
     const uint64_t entry = walk_roots.loader_entry;
     const struct record_sample sample = {
         .weight_ns = cpu_ns - session.ticket.cpu_ns, .end = WALK_ROOT, .leaf = LEAF_LOADING};
-    if (cpu_ns > session.ticket.cpu_ns && hook_is_recording())
+    if (cpu_ns > session.ticket.cpu_ns && hook_is_recording() && !session.is_tracing)
         session_send(RECORD_SAMPLE, &sample, sizeof sample, &entry, sizeof entry);
 }
 
@@ -115,6 +117,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
         find_roots();
         hook_is_muted = true;
         hook_start();
+        trace_start();
         loads_hook_all();
         signals_start();
         threads_start();
@@ -122,4 +125,5 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
         hook_is_muted = false;
     }
     errno = saved_errno;
+    trace_join();
 }

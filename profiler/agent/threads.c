@@ -4,6 +4,7 @@
 #include "agent/safe/hooks/hook.h"
 #include "agent/safe/sampler.h"
 #include "agent/signals.h"
+#include "agent/trace/trace.h"
 #include "wire/system_x86_64.h"
 
 #include <sys/auxv.h>
@@ -87,6 +88,7 @@ static void leave(void *argument) {
     waits_end_thread();
     signal_view_discard_samples();
     signals_leave_thread(thread);
+    trace_end_thread();
     current_thread = NULL;
     release(thread);
     signals_set_mask(mask);
@@ -106,6 +108,7 @@ struct routine_call threads_begin(struct thread *thread) {
     thread->stack_top = (uintptr_t)pthread_self();
     if (!session.sandboxed)
         enter(thread);
+    trace_join();
     return (struct routine_call){thread->routine, thread->argument};
 }
 

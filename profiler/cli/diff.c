@@ -60,9 +60,10 @@ static struct error *judge(const struct diff *diff, double fail_above) {
                          after->state != RECORDING_WHOLE ? "not whole" : "without samples");
     if (change_is_noise(diff->total) || change_percent(diff->total) <= fail_above)
         return NULL;
-    return error_new("the time grew from %s to %s, which is more than the %g%% allowed.",
-                     text_time(diff->total.before.us).text, text_time(diff->total.after.us).text,
-                     fail_above);
+    return error_new("the %s grew from %s to %s, which is more than the %g%% allowed.",
+                     profile_is_trace(diff->after) ? profile_time_name(diff->after) : "time",
+                     profile_amount(diff->before, diff->total.before.us).text,
+                     profile_amount(diff->after, diff->total.after.us).text, fail_above);
 }
 
 /* What a filter names may be new, or gone. If neither side has it, it is likely a mistake. */
@@ -72,6 +73,9 @@ static struct error *open_both(const struct request *request, struct input *befo
     lenient.may_miss = true;
     struct error *error = input_open(request->old_path, &lenient, before)
                               ?: input_open(request->new_path, &lenient, after);
+    if (!error && profile_is_trace(&before->profile) != profile_is_trace(&after->profile))
+        return error_new(
+            "one of these is a trace and the other was sampled, so they have no unit in common.");
     if (error || before->profile.total.samples || after->profile.total.samples)
         return error;
     CLEANUP(profile_free) struct profile strict;

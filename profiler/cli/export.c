@@ -22,7 +22,8 @@ static const char about[] =
     "  callgrind             For KCachegrind and callgrind_annotate\n"
     "  pprof                 For `go tool pprof`, Pyroscope and Parca\n"
     "  speedscope            For speedscope\n"
-    "  firefox               For the Firefox Profiler";
+    "  firefox               For the Firefox Profiler\n"
+    "  blocks                JSON Lines: each execution of a block, after trace --memory";
 
 static const char examples[] = "  strata export --format folded --unit us --lines\n"
                                "  strata export --format callgrind -o callgrind.out\n";
@@ -35,6 +36,7 @@ static const struct format {
     {"folded", export_folded, true},         {"html", export_html, false},
     {"callgrind", export_callgrind, true},   {"pprof", export_pprof, false},
     {"speedscope", export_speedscope, true}, {"firefox", export_firefox, true},
+    {"blocks", export_blocks, true},
 };
 
 struct request {
@@ -111,9 +113,20 @@ static struct error *write_parts(const struct request *request, const struct rec
     return NULL;
 }
 
+static struct error *check_format(const struct format *format, const struct recording *recording) {
+    if (format->write == export_blocks && !recording->run.trace.has_memory)
+        return error_new("%s has no executions of blocks. To record them: strata trace --memory",
+                         recording->path);
+    if (recording->run.trace.on &&
+        (format->write == export_speedscope || format->write == export_firefox))
+        return error_new("%s is a trace, which has no timeline for %s. Try --format callgrind.",
+                         recording->path, format->name);
+    return NULL;
+}
+
 static struct error *export(const struct request *request) {
     CLEANUP(input_close) struct input input = {0};
-    return input_open(request->path, &request->filter, &input)
+    return input_open(request->path, &request->filter, &input) ?: check_format(request->format, &input.recording)
                ?: request->split_parts ? write_parts(request, &input.recording)
                                        : write_file(request, &input.profile, request->output);
 }

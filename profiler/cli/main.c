@@ -13,6 +13,7 @@ static const struct verb {
     int (*run)(int argc, char **argv);
 } verbs[] = {
     {"record", "Run a command, and sample all its threads and children", verb_record},
+    {"trace", "Run a command, and count its instructions, accesses and cache misses", verb_trace},
     {"control", "Pause or resume a running recording, or begin a new part", verb_control},
     {"report", "Show where the time went: functions, tree, lines, processes", verb_report},
     {"annotate", "Show a function's source or instructions, with the time of each line",

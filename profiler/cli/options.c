@@ -4,6 +4,7 @@
 #include "report/layers.h"
 #include "report/match.h"
 #include "report/text.h"
+#include "report/trace/events.h"
 
 #include <getopt.h>
 #include <stdlib.h>
@@ -168,7 +169,7 @@ static void finish_filter(const struct usage *usage, struct filter *filter, cons
 
 word_array options_parse(const struct usage *usage, int argc, char **argv, struct filter *filter) {
     struct filter parsed = {0};
-    const char *layer = NULL, *part = NULL, *from = NULL, *to = NULL;
+    const char *layer = NULL, *part = NULL, *from = NULL, *to = NULL, *event = NULL;
     const struct verb_option filters[] = {
         {"process", "NAME|PID", "Only these processes", .value = &parsed.process},
         {"thread", "GLOB", "Only threads with such a name, or this id", .value = &parsed.thread},
@@ -178,6 +179,8 @@ word_array options_parse(const struct usage *usage, int argc, char **argv, struc
         {"part", "N", "Only this part of the run", .value = &part},
         {"from", "SECONDS", "Only from this time of the run on", .value = &from},
         {"to", "SECONDS", "Only up to this time", .value = &to},
+        {"event", "NAME", "Weigh a trace by this: Ir, or after --cache D1mr, DLmr and so on",
+         .value = &event},
         {"running", NULL, "Only time on the CPU, in a recording made with --wall",
          .flag = &parsed.running},
         {"all-frames", NULL, "Show the runtimes' dispatch code too", .flag = &parsed.all_frames},
@@ -197,6 +200,8 @@ word_array options_parse(const struct usage *usage, int argc, char **argv, struc
         options_refuse(usage, "%s takes %s, so '%s' is one word too many.", usage->verb,
                        usage->operands, operands.items[usage->most_operands]);
     parsed.part = part ? part_number(usage, part) : 0;
+    if (event)
+        parsed.event = options_choice(usage, "--event", event, event_names, EVENT_COUNT);
     finish_filter(usage, &parsed, layer, from, to);
     if (filter)
         *filter = parsed;

@@ -1,105 +1,9 @@
 #include "base/memory.h"
+#include "cli/run.h"
 #include "cli/verbs.h"
 #include "cli/wishes.h"
-#include "report/summary.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/prctl.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <time.h>
-#include <unistd.h>
 
 enum { DEFAULT_FREQUENCY = 1000, HIGHEST_FREQUENCY = 20000 };
-
-struct destination {
-    char *path;
-    int descriptor;
-    bool is_new, is_file;
-};
-
-/* Above the standard three, in case strata was started with one of them closed. */
-static int open_for_writing(const char *path, int flags) {
-    CLEANUP(cleanup_close) int low = open(path, O_WRONLY | O_CLOEXEC | flags, S_IRUSR | S_IWUSR);
-    return low < 0 ? -1 : fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-}
-
-/* An old file keeps its contents for now: the command may yet fail to start. */
-static void open_named(struct destination *destination, const char *path) {
-    destination->path = memory_string(path);
-    destination->descriptor = open_for_writing(path, O_CREAT | O_EXCL);
-    destination->is_new = destination->descriptor >= 0;
-    if (!destination->is_new && errno == EEXIST)
-        destination->descriptor = open_for_writing(path, O_CREAT);
-}
-
-static void open_fresh(struct destination *destination, const char *program) {
-    char moment[32];
-    time_t now = time(NULL);
-    strftime(moment, sizeof moment, "%Y%m%d-%H%M%S", localtime(&now));
-    const char *name = basename(program) + strspn(basename(program), ".-");
-    for (int attempt = 1; attempt == 1 || (!destination->is_new && errno == EEXIST); attempt++) {
-        free(destination->path);
-        destination->path = attempt == 1
-                                ? memory_format("%.200s-%s.strata", name, moment)
-                                : memory_format("%.200s-%s-%d.strata", name, moment, attempt);
-        destination->descriptor = open_for_writing(destination->path, O_CREAT | O_EXCL);
-        destination->is_new = destination->descriptor >= 0;
-    }
-}
-
-static struct error *open_destination(struct destination *destination, const char *path,
-                                      const char *program) {
-    *destination = (struct destination){0};
-    if (path)
-        open_named(destination, path);
-    else
-        open_fresh(destination, program);
-    struct stat file;
-    if (destination->descriptor < 0 || fstat(destination->descriptor, &file) != 0)
-        return error_new("cannot write %s: %s. Choose another file with -o.", destination->path,
-                         strerror(errno));
-    destination->is_file = S_ISREG(file.st_mode);
-    return NULL;
-}
-
-/* The shell must see the same end as without strata, but only the program's core dump. */
-static int end_as(int wait_status) {
-    if (WIFEXITED(wait_status))
-        return WEXITSTATUS(wait_status);
-    int number = WTERMSIG(wait_status);
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, number);
-    prctl(PR_SET_DUMPABLE, 0);
-    signal(number, SIG_DFL);
-    sigprocmask(SIG_UNBLOCK, &only, NULL);
-    kill(getpid(), number);
-    return 128 + number;
-}
-
-static int record(struct collect_options *options, const char *path, bool quiet) {
-    struct destination destination;
-    struct collect_result result = {.failure_status = STATUS_OWN_FAILURE};
-    struct error *error = open_destination(&destination, path, options->command[0]);
-    CLEANUP(cleanup_free) char *chosen_path = destination.path;
-    options->descriptor = destination.descriptor;
-    options->path = chosen_path;
-    if (error || (error = collect_run(options, &result))) {
-        error_print(error);
-        if (destination.is_new)
-            unlink(chosen_path);
-        return result.failure_status;
-    }
-    if (!quiet && destination.is_file && (error = summary_print_file(chosen_path)))
-        error_print(error);
-    return result.cut_short && result.wait_status == 0 ? STATUS_OWN_FAILURE
-                                                       : end_as(result.wait_status);
-}
 
 int verb_record(int argc, char **argv) {
     const char *path = NULL, *frequency = NULL;
@@ -148,5 +52,5 @@ int verb_record(int argc, char **argv) {
                                       .frequency = (unsigned)rate,
                                       .no_source = no_source};
     wishes_grant(&wishes, &usage, &collect);
-    return record(&collect, path, quiet);
+    return run_command(&collect, path, quiet);
 }

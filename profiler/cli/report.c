@@ -25,7 +25,8 @@ struct request {
 
 static struct request parse_request(int argc, char **argv) {
     struct request request = {.view = &functions_view};
-    bool tree = false, lines = false, objects = false, processes = false;
+    bool tree = false, lines = false, objects = false, processes = false, blocks = false,
+         conflicts = false;
     const char *min_percent = "0.5";
     const struct verb_option options[] = {
         {"tree", NULL, "Who calls whom, from the roots down", .flag = &tree},
@@ -34,6 +35,9 @@ static struct request parse_request(int argc, char **argv) {
         {"lines", NULL, "Time by source line", .flag = &lines},
         {"objects", NULL, "Time by program, library and plugin", .flag = &objects},
         {"processes", NULL, "Forks and execs, with exit statuses and threads", .flag = &processes},
+        {"blocks", NULL, "A trace's functions, and its hottest blocks", .flag = &blocks},
+        {"conflicts", NULL, "Dependences between blocks and turns, after trace --memory",
+         .flag = &conflicts},
         {"min-percent", "P", "Leave out smaller rows (0.5)", .value = &min_percent},
         {"json", NULL, "Write JSON, with every row", .flag = &request.json},
     };
@@ -46,12 +50,15 @@ static struct request parse_request(int argc, char **argv) {
     const struct view *const views[] = {
         tree ? &tree_view : NULL,           request.function ? &callers_view : NULL,
         lines ? &lines_view : NULL,         objects ? &objects_view : NULL,
-        processes ? &processes_view : NULL,
+        processes ? &processes_view : NULL, blocks ? &blocks_view : NULL,
+        conflicts ? &conflicts_view : NULL,
     };
     for (size_t i = 0; i < LENGTH(views); i++) {
         if (views[i] && request.view != &functions_view)
-            options_refuse(&usage,
-                           "choose one of --tree, --callers, --lines, --objects and --processes.");
+            options_refuse(
+                &usage,
+                "choose one of --tree, --callers, --lines, --objects, --processes, --blocks "
+                "and --conflicts.");
         request.view = views[i] ?: request.view;
     }
     return request;
@@ -62,6 +69,8 @@ static struct error *report(const struct request *request) {
     CLEANUP(cleanup_free) bool *functions = NULL;
     FILE *stream;
     struct error *error = input_open(request->path, &request->filter, &input);
+    const struct view *view = request->view;
+    error = error ?: view_suit(&view, &input.recording);
     if (!error && request->function)
         error = filter_functions(&input.recording, request->function, &functions);
     if (error || (error = output_open(NULL, &stream)))
@@ -69,10 +78,10 @@ static struct error *report(const struct request *request) {
 
     struct view_request asked = {&input.profile, request->min_percent, functions};
     if (request->json) {
-        output_json(stream, view_json(request->view, &asked));
+        output_json(stream, view_json(view, &asked));
     } else {
         struct screen screen = screen_of(stream);
-        view_print(request->view, &asked, &screen);
+        view_print(view, &asked, &screen);
     }
     return output_close(NULL, stream);
 }

@@ -4,6 +4,7 @@
 
 int verb_record(int argc, char **argv);
 int verb_control(int argc, char **argv);
+int verb_trace(int argc, char **argv);
 int verb_report(int argc, char **argv);
 int verb_annotate(int argc, char **argv);
 int verb_inspect(int argc, char **argv);

@@ -87,6 +87,9 @@ static struct writer *open_recording(const struct collect_options *options, uint
         .wall = options->wishes->roles & HOOK_WAITS,
         .scope = options->scope,
     };
+    const struct trace_wishes *trace = &options->wishes->trace;
+    run.trace = (struct trace_facts){trace->on, trace->memory, .has_cache = trace->cache};
+    memcpy(run.trace.cache_shapes, trace->shapes, sizeof trace->shapes);
     while (options->command[run.argument_count])
         run.argument_count++;
     return writer_open(options->descriptor, options->path, &run);
@@ -99,7 +102,7 @@ static void record(const struct collect_options *options, struct shared_ring *sh
     running.pid = command->pid;
     memory_last_resort = outwait_command;
     struct writer *writer = open_recording(options, origin->unix_ns);
-    if (!shared->ticket.may_use_perf && options->frequency > 100)
+    if (!shared->ticket.may_use_perf && options->frequency > 100 && !options->wishes->trace.on)
         error_say("perf events are not allowed here, so samples come at the kernel's tick, "
                   "usually 250 a second");
     struct naming naming = {.collection =

@@ -5,6 +5,7 @@
 #include "collect/hooks/tallies.h"
 #include "collect/hooks/verdicts.h"
 #include "collect/objects.h"
+#include "collect/trace/tracing.h"
 #include "collect/waits.h"
 
 #include <iconv.h>
@@ -23,6 +24,7 @@ struct collection {
     struct samples samples;
     struct tallies tallies;
     struct verdicts verdicts;
+    struct tracing *tracing; /* or NULL */
     bool has_waits;
     uint64_t latest_ns; /* the time of the last record */
 };
@@ -56,6 +58,7 @@ struct collection *collection_new(struct writer *writer, struct shared_ring *sha
         .verdicts = {writer, .shared = shared},
         .has_waits = shared->wishes->roles & HOOK_WAITS,
     };
+    collection->tracing = tracing_new(shared, &collection->samples, &collection->scope);
     if (shared->wishes->pattern_count)
         writer_observe_functions(writer, see_function, collection);
     if (shared->wishes->starts_paused)
@@ -138,6 +141,9 @@ static void add_to_process(struct collection *collection, struct live_process *p
     case RECORD_TALLY:
         tallies_follow(&collection->tallies, process, header, body);
         break;
+    case RECORD_TRACE:
+        tracing_follow(collection->tracing, process, record, body);
+        break;
     case RECORD_NAME:
         verdicts_see_name(&collection->verdicts, cursor_string(body));
         break;
@@ -215,6 +221,7 @@ static void count_losses(struct collection *collection) {
 struct error *collection_flush(struct collection *collection, uint64_t monotonic_ns, bool urgent) {
     waits_catch_up(&collection->samples, monotonic_ns);
     tallies_harvest(&collection->tallies, urgent);
+    tracing_catch_up(collection->tracing, monotonic_ns);
     for (size_t i = 0; i < collection->processes.all.count; i++)
         if (collection->processes.all.items[i]->jit)
             jit_code_catch_up(collection->processes.all.items[i]->jit);
@@ -243,9 +250,10 @@ struct error *collection_close(struct collection *collection, const struct comma
     processes_end(&collection->processes, (uint32_t)command->pid, end->wait_status, monotonic_ns);
     count_losses(collection);
     if (!collection->scope.was_narrowed && !(collection->scope.wishes->roles & HOOK_BOUNDS) &&
-        !collection->ring->steering.met_marker)
+        !collection->ring->steering.met_marker && !collection->tracing)
         check_total(collection, end->cpu_ns);
     tallies_harvest(&collection->tallies, true);
+    tracing_close(collection->tracing, monotonic_ns);
     processes_close(&collection->processes, monotonic_ns);
     verdicts_close(&collection->verdicts);
     tallies_free(&collection->tallies);

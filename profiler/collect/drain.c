@@ -4,6 +4,7 @@
 #include "base/table.h"
 #include "collect/hooks/planner.h"
 #include "collect/pid_spaces.h"
+#include "collect/trace/tracing.h"
 #include "wire/system_x86_64.h"
 
 #include <errno.h>
@@ -43,6 +44,8 @@ static void open_files(struct drain *drain, struct drained_record *record) {
             record->plan = planner_plan(&drain->planner, &object, path, record->file);
         }
         *opened |= record->file >= 0;
+    } else if (record->header.kind == RECORD_TRACE) {
+        tracing_attach(record, body);
     } else if (record->header.kind == RECORD_JIT_RUNNING && cursor_read(&body, &jit, sizeof jit)) {
         record->file = program_files_open_perf_map(&jit);
         record->jit = program_files_read_mappings(&jit);

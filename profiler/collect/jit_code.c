@@ -111,6 +111,16 @@ static void read_ahead(struct jit_code *code) {
             jitmap_reader_advance(code->sources[i].reader, UINT64_MAX, UINT64_MAX);
 }
 
+void jit_code_read_ahead(struct jit_code *code) {
+    for (; code; code = code->parent)
+        read_ahead(code);
+}
+
+void jit_code_see_map(struct jit_code *code, uint64_t perf_map_size, uint64_t time_ns) {
+    if (code->sources[JITMAP_PERF_MAP].reader || start_reading(code, JITMAP_PERF_MAP))
+        jitmap_reader_advance(code->sources[JITMAP_PERF_MAP].reader, perf_map_size, time_ns);
+}
+
 static void add_file(struct jit_code *code, enum jitmap_format format, int descriptor) {
     struct jit_file *source = &code->sources[format];
     struct stat file;
@@ -220,7 +230,7 @@ static void keep_code(struct moment moment, const struct jitmap_place *place, ui
     keeper_code(moment.code->keeper, code, name_target, &moment);
 }
 
-static uint32_t name_frame(struct jit_code *code, uint64_t address, uint64_t time_ns) {
+uint32_t jit_code_name(struct jit_code *code, uint64_t address, uint64_t time_ns) {
     struct jitmap_place place;
     if (!look_up(code, address, time_ns, &place)) {
         struct stack_frame unnamed =
@@ -242,8 +252,9 @@ static uint32_t name_frame(struct jit_code *code, uint64_t address, uint64_t tim
 
 static void write_sample(struct jit_code *code, struct held_sample *held, const uint64_t *frames) {
     for (size_t i = 0; i < held->frame_count; i++) {
-        uint32_t frame = frames[i] & UNNAMED ? name_frame(code, frames[i] & ~UNNAMED, held->time_ns)
-                                             : (uint32_t)frames[i];
+        uint32_t frame = frames[i] & UNNAMED
+                             ? jit_code_name(code, frames[i] & ~UNNAMED, held->time_ns)
+                             : (uint32_t)frames[i];
         held->sample.stack = writer_stack(code->writer, held->sample.stack, frame);
     }
     writer_sample(code->writer, &held->sample);
@@ -254,8 +265,7 @@ static void release(struct jit_code *code, uint64_t bytes) {
     size_t count = 0, frame_count = 0;
     if (!code->held.count || code->held.items[0].bytes_then >= bytes)
         return;
-    for (struct jit_code *owner = code; owner; owner = owner->parent)
-        read_ahead(owner);
+    jit_code_read_ahead(code);
     for (; count < code->held.count && code->held.items[count].bytes_then < bytes; count++) {
         write_sample(code, &code->held.items[count], code->held_frames.items + frame_count);
         frame_count += code->held.items[count].frame_count;
@@ -269,8 +279,7 @@ static void release(struct jit_code *code, uint64_t bytes) {
 void jit_code_add_sample(struct jit_code *code, const struct sample *sample,
                          struct named_stack *stack, uint64_t time_ns, uint64_t perf_map_size) {
     struct held_sample held = {*sample, time_ns, bytes_in_files(code), stack->frames.count};
-    if (code->sources[JITMAP_PERF_MAP].reader)
-        jitmap_reader_advance(code->sources[JITMAP_PERF_MAP].reader, perf_map_size, time_ns);
+    jit_code_see_map(code, perf_map_size, time_ns);
 
     /* What a jitdump file says of an address may be outdated by a record that is still buffered. */
     bool ready = !code->sources[JITMAP_JITDUMP].reader;

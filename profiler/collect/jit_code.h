@@ -29,6 +29,12 @@ void jit_code_excuse(struct jit_code *code);
 void jit_code_add_sample(struct jit_code *code, const struct sample *sample,
                          struct named_stack *stack, uint64_t time_ns, uint64_t perf_map_size);
 
+/* For single instructions: says that one ran when the perf map had so many bytes; later reads all
+ * that the files have by then; and gives its frame. */
+void jit_code_see_map(struct jit_code *code, uint64_t perf_map_size, uint64_t time_ns);
+void jit_code_read_ahead(struct jit_code *code);
+uint32_t jit_code_name(struct jit_code *code, uint64_t address, uint64_t time_ns);
+
 /* Writes the held samples whose names have arrived; or all, when the process has ended. */
 void jit_code_catch_up(struct jit_code *code);
 void jit_code_finish(struct jit_code *code);

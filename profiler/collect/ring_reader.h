@@ -13,6 +13,7 @@ struct drained_record {
     /* Found out for it by the drain, and taken by its reader. */
     int file; /* the object or the perf map, or -1 */
     struct jit_mappings jit;
+    const void *segment;      /* of a thread's counts, or NULL */
     struct plan_report *plan; /* or NULL */
 };
 

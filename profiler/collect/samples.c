@@ -186,6 +186,17 @@ void samples_name_call(struct samples *samples, const struct live_process *proce
     calls->caller = callee ? frame_id(samples, (caller ?: callee) - 1) : 0;
 }
 
+struct named_stack *samples_name_frame(struct samples *samples, const struct live_process *process,
+                                       const struct record *header, uint64_t value,
+                                       uint64_t detail) {
+    const uint64_t frame[] = {value, detail};
+    samples->stack.frames.count = samples->raw_frames.count = 0;
+    array_push(&samples->raw_frames, frame);
+    push_frames(samples, process, header->process);
+    samples->raw_frames.items[0] = NULL;
+    return &samples->stack;
+}
+
 void samples_add_lost(struct samples *samples, uint64_t weight_ns, uint64_t monotonic_ns) {
     for (size_t i = 0; i < samples->processes->all.count; i++) {
         struct live_process *process = samples->processes->all.items[i];

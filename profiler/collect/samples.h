@@ -34,6 +34,11 @@ void samples_write(struct samples *samples, struct live_process *process, uint32
 void samples_name_call(struct samples *samples, const struct live_process *process,
                        const struct record *header, struct cursor *body, struct calls *calls);
 
+/* What one raw frame stands for: nothing if it is the agent's. It lasts until the next call. */
+struct named_stack *samples_name_frame(struct samples *samples, const struct live_process *process,
+                                       const struct record *header, uint64_t value,
+                                       uint64_t detail);
+
 /* Time whose samples found no room in the ring. Whose they were is not known, so it goes to a
  * thread of its own in the first process. */
 void samples_add_lost(struct samples *samples, uint64_t weight_ns, uint64_t monotonic_ns);

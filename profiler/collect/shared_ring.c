@@ -83,19 +83,30 @@ static void publish_wishes(struct ring *ring, struct steering *wishes) {
 }
 
 /* Only the pages that are used cost memory. */
+static struct error *share(size_t size, int *segment, void **start) {
+    *segment = shmget(IPC_PRIVATE, size, IPC_CREAT | SHM_NORESERVE | 0600);
+    if (*segment < 0)
+        return error_errno("cannot get %zu MB of System V shared memory (see ipcs -l)", size >> 20);
+    *start = shmat(*segment, NULL, 0);
+    struct error *error = *start == (void *)-1 ? error_errno("cannot attach shared memory") : NULL;
+    shmctl(*segment, IPC_RMID, NULL);
+    return error;
+}
+
 struct error *shared_ring_create(struct shared_ring *shared, unsigned frequency,
                                  struct steering *wishes) {
     size_t plan_bytes = wishes->pattern_count ? 128 << 20 : 4 << 20;
     uint32_t tally_count = wishes->roles & HOOK_COUNTS ? TALLY_LIMIT : 0;
     size_t size = sizeof(struct ring) + plan_bytes + tally_count * sizeof(struct tally);
-    int segment = shmget(IPC_PRIVATE, size, IPC_CREAT | SHM_NORESERVE | 0600);
-    if (segment < 0)
-        return error_errno("cannot get %zu MB of System V shared memory (see ipcs -l)", size >> 20);
-    struct ring *ring = shmat(segment, NULL, 0);
-    struct error *error = ring == (void *)-1 ? error_errno("cannot attach shared memory") : NULL;
-    shmctl(segment, IPC_RMID, NULL);
+    int segment;
+    void *start = NULL, *log = NULL;
+    struct error *error = share(size, &segment, &start);
+    if (!error && wishes->trace.memory)
+        error = share(sizeof(struct trace_log) + wishes->trace.log_bytes + TRACE_LOG_SLACK,
+                      &wishes->trace.log_segment, &log);
     if (error)
         return error;
+    struct ring *ring = start;
     if (getrandom(&ring->salt, sizeof ring->salt, 0) < 0)
         return error_errno("cannot get a random number");
     ring->period_ns = period_for(frequency);
@@ -117,6 +128,7 @@ struct error *shared_ring_create(struct shared_ring *shared, unsigned frequency,
         .plan_bytes = plan_bytes,
         .tallies = (struct tally *)((uint8_t *)(ring + 1) + plan_bytes),
         .tally_count = tally_count,
+        .log = log,
     };
     return NULL;
 }

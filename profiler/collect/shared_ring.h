@@ -17,6 +17,7 @@ struct shared_ring {
     size_t plan_bytes;
     struct tally *tallies;
     uint32_t tally_count;
+    const struct trace_log *log; /* with --memory */
 };
 
 /* The calling thread must live until it has ended. So must the wishes, which

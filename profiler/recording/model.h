@@ -20,6 +20,30 @@ enum layer {
     LAYER_COUNT
 };
 
+/* What a trace counts, in Callgrind's order. Without simulated caches there is only the first. */
+enum event {
+    EVENT_IR,
+    EVENT_DR,
+    EVENT_DW,
+    EVENT_I1MR,
+    EVENT_D1MR,
+    EVENT_D1MW,
+    EVENT_ILMR,
+    EVENT_DLMR,
+    EVENT_DLMW,
+    EVENT_COUNT
+};
+
+struct trace_facts {
+    bool on; /* the run was traced, and not sampled */
+    bool has_memory, has_cache;
+    uint32_t cache_shapes[3][3]; /* the size, ways and line of I1, D1 and LL */
+};
+
+static inline size_t trace_event_count(const struct trace_facts *trace) {
+    return trace->has_cache ? EVENT_COUNT : 1;
+}
+
 /* The run as a whole. */
 struct run {
     const char *const *arguments; /* the command */
@@ -29,6 +53,7 @@ struct run {
     uint32_t frequency; /* samples a second of a thread's CPU time */
     bool wall;          /* time spent waiting is recorded too */
     const char *scope;  /* the options that narrowed the recording, such as "--in reload" */
+    struct trace_facts trace;
 };
 
 /* An ELF file that some process had loaded, sampled or not. */

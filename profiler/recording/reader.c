@@ -311,9 +311,9 @@ static fault take_calls(struct recording *recording, const Pb__Chunk *chunk) {
 
 /* In an order in which each refers only to what is already there. */
 static fault (*const takers[])(struct recording *, const Pb__Chunk *) = {
-    take_run,   take_paths,    take_functions, take_frames,  take_sources,
-    take_code,  take_stacks,   take_processes, take_threads, take_samples,
-    take_parts, take_switches, take_calls,
+    take_run,   take_paths,    take_functions, take_frames,       take_sources,
+    take_code,  take_stacks,   take_processes, take_threads,      take_samples,
+    take_parts, take_switches, take_calls,     trace_reader_take,
 };
 
 static fault take_chunk(struct recording *recording, const byte_array *bytes) {
@@ -415,6 +415,7 @@ void recording_free(struct recording *recording) {
                       &recording->parts,         &recording->pauses};
     for (size_t i = 0; i < LENGTH(arrays); i++)
         array_free(arrays[i]);
+    trace_reader_free(&recording->trace);
     call_log_free(&recording->calls);
     *recording = (struct recording){0};
 }

@@ -6,6 +6,7 @@
 #include "recording/call_log.h"
 #include "recording/model.h"
 #include "recording/sample_log.h"
+#include "recording/trace_reader.h"
 
 struct stack {
     uint32_t caller; /* below this stack's own id */
@@ -55,6 +56,7 @@ struct recording {
     struct sample_log samples;
     struct call_log calls;
     ARRAY(struct code) code;
+    struct recorded_trace trace;
 
     ARRAY(void *) owned; /* all that the pointers above lead to */
 };

@@ -92,7 +92,7 @@ static void seal(struct writer *writer) {
     writer->chunk.count = 0;
 }
 
-static void append(struct writer *writer, const Pb__Chunk *piece) {
+void writer_append(struct writer *writer, const Pb__Chunk *piece) {
     pack(&writer->chunk, &piece->base);
     if (writer->chunk.count >= SEAL_AT_BYTES)
         seal(writer);
@@ -128,10 +128,16 @@ struct writer *writer_open(int descriptor, const char *path, const struct run *r
     message.frequency = run->frequency;
     message.wall = run->wall;
     message.scope = text_of(run->scope);
+    Pb__Trace trace = PB__TRACE__INIT;
+    trace.memory = run->trace.has_memory;
+    trace.cache_shapes = (uint32_t *)run->trace.cache_shapes;
+    trace.n_cache_shapes =
+        run->trace.has_cache ? sizeof run->trace.cache_shapes / sizeof(uint32_t) : 0;
+    message.trace = run->trace.on ? &trace : NULL;
 
     Pb__Chunk piece = PB__CHUNK__INIT;
     piece.run = &message;
-    append(writer, &piece);
+    writer_append(writer, &piece);
     return writer;
 }
 
@@ -142,7 +148,7 @@ uint32_t writer_file(struct writer *writer, const char *path) {
         Pb__Chunk piece = PB__CHUNK__INIT;
         piece.files = &text;
         piece.n_files = 1;
-        append(writer, &piece);
+        writer_append(writer, &piece);
     }
     return id;
 }
@@ -156,7 +162,7 @@ uint32_t writer_object(struct writer *writer, const struct object *object) {
         Pb__Chunk piece = PB__CHUNK__INIT;
         piece.objects = &list;
         piece.n_objects = 1;
-        append(writer, &piece);
+        writer_append(writer, &piece);
     }
     return id;
 }
@@ -180,7 +186,7 @@ uint32_t writer_function(struct writer *writer, const struct function *function)
         Pb__Chunk piece = PB__CHUNK__INIT;
         piece.functions = &list;
         piece.n_functions = 1;
-        append(writer, &piece);
+        writer_append(writer, &piece);
         if (writer->see_function)
             writer->see_function(writer->observer, id, function);
     }
@@ -207,7 +213,7 @@ uint32_t writer_frame(struct writer *writer, const struct frame *frame) {
         Pb__Chunk piece = PB__CHUNK__INIT;
         piece.frames = &list;
         piece.n_frames = 1;
-        append(writer, &piece);
+        writer_append(writer, &piece);
     }
     return id;
 }
@@ -222,7 +228,7 @@ void writer_source(struct writer *writer, uint32_t file, const struct source *so
     Pb__Chunk piece = PB__CHUNK__INIT;
     piece.sources = &list;
     piece.n_sources = 1;
-    append(writer, &piece);
+    writer_append(writer, &piece);
 }
 
 void writer_code(struct writer *writer, const struct code *code) {
@@ -259,7 +265,7 @@ void writer_code(struct writer *writer, const struct code *code) {
     piece.code = &list;
     piece.n_code = 1;
     if (protobuf_c_message_get_packed_size(&piece.base) <= WRITER_CODE_LIMIT)
-        append(writer, &piece);
+        writer_append(writer, &piece);
 }
 
 uint32_t writer_stack(struct writer *writer, uint32_t caller, uint32_t frame) {
@@ -293,7 +299,7 @@ uint32_t writer_process(struct writer *writer, uint32_t id, const struct process
     Pb__Chunk piece = PB__CHUNK__INIT;
     piece.processes = &list;
     piece.n_processes = 1;
-    append(writer, &piece);
+    writer_append(writer, &piece);
     return message.id;
 }
 
@@ -307,7 +313,7 @@ uint32_t writer_thread(struct writer *writer, uint32_t id, const struct thread *
     Pb__Chunk piece = PB__CHUNK__INIT;
     piece.threads = &list;
     piece.n_threads = 1;
-    append(writer, &piece);
+    writer_append(writer, &piece);
     return message.id;
 }
 
@@ -336,7 +342,7 @@ uint32_t writer_part(struct writer *writer, const struct part *part) {
     Pb__Chunk piece = PB__CHUNK__INIT;
     piece.parts = &list;
     piece.n_parts = 1;
-    append(writer, &piece);
+    writer_append(writer, &piece);
     return ++writer->part_count;
 }
 
@@ -348,14 +354,14 @@ void writer_switch(struct writer *writer, uint64_t time_ns, bool on) {
     Pb__Chunk piece = PB__CHUNK__INIT;
     piece.switches = &list;
     piece.n_switches = 1;
-    append(writer, &piece);
+    writer_append(writer, &piece);
 }
 
 void writer_discard(struct writer *writer, uint32_t part) {
     Pb__Chunk piece = PB__CHUNK__INIT;
     piece.discarded_parts = &part;
     piece.n_discarded_parts = 1;
-    append(writer, &piece);
+    writer_append(writer, &piece);
 }
 
 void writer_calls(struct writer *writer, const struct calls *calls) {
@@ -381,7 +387,7 @@ void writer_calls(struct writer *writer, const struct calls *calls) {
     Pb__Chunk piece = PB__CHUNK__INIT;
     piece.calls = &list;
     piece.n_calls = 1;
-    append(writer, &piece);
+    writer_append(writer, &piece);
 }
 
 void writer_lost(struct writer *writer, uint64_t count) {
@@ -395,7 +401,7 @@ void writer_note(struct writer *writer, const char *text) {
         Pb__Chunk piece = PB__CHUNK__INIT;
         piece.notes = &note;
         piece.n_notes = 1;
-        append(writer, &piece);
+        writer_append(writer, &piece);
     }
 }
 
@@ -439,7 +445,7 @@ struct error *writer_close(struct writer *writer, uint64_t duration_ns) {
     end.duration_ns = duration_ns;
     Pb__Chunk piece = PB__CHUNK__INIT;
     piece.end = &end;
-    append(writer, &piece);
+    writer_append(writer, &piece);
 
     struct error *error = writer_flush(writer);
     if (close(writer->descriptor) != 0 && !writer->failed)

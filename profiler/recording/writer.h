@@ -49,6 +49,10 @@ void writer_lost(struct writer *writer, uint64_t count);
 /* A sentence that every reader shows as a warning. A repeated one is kept once. */
 void writer_note(struct writer *writer, const char *text);
 
+/* For the other writers in this folder: adds what the piece holds to the open chunk. */
+struct Pb__Chunk;
+void writer_append(struct writer *writer, const struct Pb__Chunk *piece);
+
 /* Appends all that is new. After a failure, the file stays readable up to the last good flush, and
  * the writer goes on handing out ids but writes no more, and returns no second error. */
 struct error *writer_flush(struct writer *writer);

@@ -83,8 +83,13 @@ struct site counts_caller(const struct recording *recording, const struct calls 
     return (struct site){.function = frame->function, .file = frame->file, .line = frame->line};
 }
 
-char *counts_text(const struct count *count) {
+char *counts_text(const struct profile *profile, const struct count *count) {
     struct figure calls = text_count(count->calls, "call", "calls");
+    if (profile_is_trace(profile) && count->total_ns)
+        return memory_format("%s: %s %s", calls.text, text_number(count->total_ns).text,
+                             profile_time_name(profile));
+    if (profile_is_trace(profile))
+        return memory_string(calls.text);
     struct figure worst = text_duration(count->worst_ns);
     if (!count->timed)
         return memory_format("%s%s", calls.text, count->calls ? ", not timed" : "");

@@ -29,4 +29,4 @@ struct site counts_callee(const struct recording *recording, const struct calls 
 struct site counts_caller(const struct recording *recording, const struct calls *calls);
 
 /* 12 calls: 1.25 ms in all, median 96.0 µs, worst 210 µs. The caller frees it. */
-char *counts_text(const struct count *count);
+char *counts_text(const struct profile *profile, const struct count *count);

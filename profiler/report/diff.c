@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "report/labels.h"
+#include "report/trace/figures.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -59,21 +60,37 @@ static uint32_t *place_names(struct diff *diff, const struct recording *recordin
 /* One sample can stand for a second of waiting, and is no less sure for that. So that it does not
  * pass for noise, it counts as the samples that a second of work would have had. */
 static struct cost as_evidence(const struct profile *profile, struct cost cost) {
+    if (profile_is_trace(profile)) /* exact, so of no variance */
+        return (struct cost){cost.us, 0};
     uint64_t fewest = profile_counts_waiting(profile) ? cost.us / diff_grain_us(profile) : 0;
     return (struct cost){cost.us, cost.samples > fewest ? cost.samples : fewest};
+}
+
+static tally_array traced_tallies(const struct profile *profile, const uint32_t *name_of) {
+    CLEANUP(figures_free) struct figures_table table = figures_of_functions(profile);
+    tally_array tallies = {0};
+    array_reserve(&tallies, 1);
+    for (const struct figures *row = table.rows.items; row < table.rows.items + table.rows.count;
+         row++)
+        array_push(&tallies, (struct tally){{.function = name_of[row->site.function]},
+                                            {.us = row->self[profile->filter.event]},
+                                            {.us = row->total[profile->filter.event]}});
+    return tallies;
 }
 
 static void add_side(struct diff *diff, bool is_after, struct labels *names) {
     const struct profile *profile = is_after ? diff->after : diff->before;
     CLEANUP(cleanup_free) uint32_t *name_of = place_names(diff, profile->recording, names);
-    CLEANUP(array_free) tally_array tallies = tally_by(profile, find_name, name_of);
+    CLEANUP(array_free)
+    tally_array tallies = profile_is_trace(profile) ? traced_tallies(profile, name_of)
+                                                    : tally_by(profile, find_name, name_of);
     for (const struct tally *tally = tallies.items; tally < tallies.items + tallies.count;
          tally++) {
         struct function_change *function = &diff->functions.items[tally->site.function];
-        *(is_after ? &function->self.after : &function->self.before) =
-            as_evidence(profile, tally->self);
-        *(is_after ? &function->total.after : &function->total.before) =
-            as_evidence(profile, tally->total);
+        cost_add(is_after ? &function->self.after : &function->self.before,
+                 as_evidence(profile, tally->self));
+        cost_add(is_after ? &function->total.after : &function->total.before,
+                 as_evidence(profile, tally->total));
     }
     CLEANUP(array_free) count_array counts = counts_of_functions(profile);
     for (size_t i = 0; i < counts.count; i++) {
@@ -86,7 +103,8 @@ static void add_side(struct diff *diff, bool is_after, struct labels *names) {
 }
 
 bool diff_is_sampled(const struct function_change *function) {
-    return function->total.before.samples || function->total.after.samples;
+    return function->total.before.samples || function->total.after.samples ||
+           function->total.before.us || function->total.after.us;
 }
 
 bool diff_is_counted(const struct function_change *function) {

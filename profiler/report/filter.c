@@ -5,6 +5,7 @@
 #include "report/layers.h"
 #include "report/match.h"
 #include "report/text.h"
+#include "report/trace/events.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -35,6 +36,16 @@ char *filter_text(const struct filter *filter) {
     if (filter->running)
         array_push(&words, "--running");
     return text_shell_line(words.items, words.count);
+}
+
+struct error *filter_check_trace(const struct recording *recording, const struct filter *filter) {
+    if (recording->run.trace.on && (filter->from_ns || filter->to_ns))
+        return error_new("%s is a trace, which has no times for --from and --to. Use --part.",
+                         recording->path);
+    if (filter->event && !recording->run.trace.has_cache)
+        return error_new("%s has no %s. To count them: strata trace --cache", recording->path,
+                         event_meanings[filter->event]);
+    return NULL;
 }
 
 struct error *filter_check_part(const struct recording *recording, const struct filter *filter) {
@@ -147,8 +158,9 @@ struct error *filter_functions(const struct recording *recording, const char *wa
     CLEANUP(cleanup_free) char *path = text_printable(recording->path);
     CLEANUP(cleanup_free) char *where = memory_format("in %s", path);
     struct error *error = match_function(wanted, candidates, count, where, *chosen);
-    return error && !memchr(*chosen, true, count) ? explain_absence(recording, wanted, error)
-                                                  : error;
+    return error && !memchr(*chosen, true, count) && !recording->run.trace.on
+               ? explain_absence(recording, wanted, error)
+               : error;
 }
 
 struct error *filter_focus(const struct recording *recording, const struct filter *filter,

@@ -12,6 +12,7 @@ struct filter {
     enum layer layer;
     uint64_t from_ns, to_ns; /* a `to_ns` of 0 is the end */
     uint32_t part;           /* 0 for all */
+    enum event event;        /* what a trace is weighed in */
     bool running;            /* leaves out the time spent waiting */
     bool all_frames;
     bool tiers;    /* a function for each way that one ran */
@@ -23,6 +24,9 @@ char *filter_text(const struct filter *filter);
 
 /* Says so if the recording lacks the filter's part. */
 struct error *filter_check_part(const struct recording *recording, const struct filter *filter);
+
+/* Says so if the filter asks a trace for times, or anything else for events that it lacks. */
+struct error *filter_check_trace(const struct recording *recording, const struct filter *filter);
 
 static inline bool filter_keeps_part(const struct recording *recording, const struct filter *filter,
                                      uint32_t part) {

@@ -93,11 +93,29 @@ static struct cost *sum_by_stack(struct profile *profile) {
     return sums;
 }
 
+static struct cost cost_of_row(const struct profile *profile, const struct event_row *row) {
+    return (struct cost){row->events[profile->filter.event], row->events[EVENT_IR]};
+}
+
+static void add_events(struct profile *profile, struct cost *sums) {
+    struct event_position position = {0};
+    for (struct event_row row; events_next(profile->recording, &position, &row);) {
+        struct cost cost = cost_of_row(profile, &row);
+        cost_add(&profile->recorded, cost);
+        if (profile_keeps(profile, row.thread, row.part, row.stack)) {
+            cost_add(&profile->part_costs[row.part], cost);
+            cost_add(&profile->thread_costs[row.thread], cost);
+            cost_add(&sums[row.stack], cost);
+        }
+    }
+}
+
 static void add_samples(struct profile *profile, const uint8_t *holds) {
     const struct recording *recording = profile->recording;
     profile->thread_costs = memory_zeroed(recording->threads.count, sizeof(struct cost));
     profile->part_costs = memory_zeroed(recording->parts.count, sizeof(struct cost));
     const struct cost *sums = profile->stack_costs = sum_by_stack(profile);
+    add_events(profile, profile->stack_costs);
     for (size_t id = 1; id < recording->stacks.count; id++) {
         cost_add(&profile->total, sums[id]);
         cost_add(&profile->stacks.nodes.items[profile->node_of_stack[id]].self, sums[id]);
@@ -136,13 +154,20 @@ static void find_counted(struct profile *profile, const bool *focus) {
         if (keeps_layer(filter, recording->functions.items[function].layer))
             *(is_exact ? &profile->counted[function] : &profile->counts_withheld) = true;
     }
+    for (size_t i = 0; i < recording->trace.call_counts.count; i++) {
+        uint32_t function =
+            recording->frames.items[recording->trace.call_counts.items[i].callee].function;
+        profile->counted[function] =
+            (!focus || focus[function]) &&
+            keeps_layer(filter, recording->functions.items[function].layer);
+    }
 }
 
 struct error *profile_build(const struct recording *recording, const struct filter *filter,
                             struct profile *profile) {
     *profile = (struct profile){.recording = recording, .filter = *filter, .stacks = tree_new()};
     CLEANUP(cleanup_free) bool *focus = NULL;
-    struct error *error = filter_check_part(recording, filter)
+    struct error *error = filter_check_part(recording, filter) ?: filter_check_trace(recording, filter)
                               ?: filter_processes(recording, filter, &profile->chosen_processes);
     if (!error)
         error =
@@ -182,20 +207,56 @@ bool profile_next_sample(const struct profile *profile, struct sample_position *
     return false;
 }
 
+bool profile_keeps(const struct profile *profile, uint32_t thread, uint32_t part, uint32_t stack) {
+    return profile->chosen_threads[thread] && (!stack || profile->node_of_stack[stack]) &&
+           filter_keeps_part(profile->recording, &profile->filter, part);
+}
+
+bool profile_next_events(const struct profile *profile, struct event_position *position,
+                         struct event_row *row) {
+    while (events_next(profile->recording, position, row))
+        if (profile_keeps(profile, row->thread, row->part, row->stack))
+            return true;
+    return false;
+}
+
+struct figure profile_amount(const struct profile *profile, uint64_t us) {
+    return profile_is_trace(profile) ? text_number(us) : text_time(us);
+}
+
 bool profile_has_counts(const struct profile *profile) {
     return memchr(profile->counted, true, profile->recording->functions.count);
 }
 
+static struct calls calls_at(const struct profile *profile, size_t index) {
+    const struct recording *recording = profile->recording;
+    if (index < recording->calls.rows.count)
+        return call_log_row(&recording->calls, index);
+    const struct call_count *row =
+        &recording->trace.call_counts.items[index - recording->calls.rows.count];
+    return (struct calls){row->callee, recording->stacks.items[row->caller].frame,
+                          row->thread, row->part,
+                          row->calls,  .total_ns = row->events[profile->filter.event]};
+}
+
 bool profile_next_calls(const struct profile *profile, size_t *position, struct calls *calls) {
     const struct recording *recording = profile->recording;
-    while (*position < recording->calls.rows.count) {
-        *calls = call_log_row(&recording->calls, (*position)++);
-        if (calls->count && profile->chosen_threads[calls->thread] &&
+    while (*position < recording->calls.rows.count + recording->trace.call_counts.count) {
+        *calls = calls_at(profile, (*position)++);
+        if ((calls->count || calls->total_ns) && profile->chosen_threads[calls->thread] &&
             profile->counted[recording->frames.items[calls->frame].function] &&
             filter_keeps_part(recording, &profile->filter, calls->part))
             return true;
     }
     return false;
+}
+
+static void add_to_sums(thread_stack_array *sums, struct table *numbers, struct thread_stack more) {
+    uint32_t key[] = {more.thread, more.node, more.part}, number;
+    if (table_number(numbers, key, sizeof key, &number))
+        array_push(sums, more);
+    else
+        cost_add(&sums->items[number].cost, more.cost);
 }
 
 thread_stack_array profile_thread_stacks(const struct profile *profile, bool by_part) {
@@ -205,11 +266,15 @@ thread_stack_array profile_thread_stacks(const struct profile *profile, bool by_
     struct sample_position position = {0};
     for (struct sample sample; profile_next_sample(profile, &position, &sample);) {
         uint32_t part = by_part ? recording_part_at(profile->recording, sample.time_ns) : 0;
-        uint32_t key[] = {sample.thread, sample.stack, part}, number;
-        if (table_number(&numbers, key, sizeof key, &number))
-            array_push(&sums, (struct thread_stack){sample.thread, sample.stack, part, {0}});
-        cost_add(&sums.items[number].cost, (struct cost){sample.weight_us, 1});
+        add_to_sums(
+            &sums, &numbers,
+            (struct thread_stack){sample.thread, sample.stack, part, {sample.weight_us, 1}});
     }
+    struct event_position next = {0};
+    for (struct event_row row; profile_next_events(profile, &next, &row);)
+        add_to_sums(&sums, &numbers,
+                    (struct thread_stack){row.thread, profile->node_of_stack[row.stack],
+                                          by_part ? row.part : 0, cost_of_row(profile, &row)});
     return sums;
 }
 
@@ -218,6 +283,8 @@ bool profile_counts_waiting(const struct profile *profile) {
 }
 
 const char *profile_time_name(const struct profile *profile) {
+    if (profile_is_trace(profile))
+        return event_meanings[profile->filter.event];
     return profile_counts_waiting(profile) ? "wall-clock time" : "CPU time";
 }
 

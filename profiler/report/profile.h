@@ -1,8 +1,14 @@
 /* A recording as seen through a filter. Every view and export starts from here, which is why their
- * totals agree. */
+ * totals agree.
+ *
+ * In a trace, a stack is one instruction: its function, and those inlined there. A cost then has
+ * the filter's event in place of microseconds, and instructions in place of samples. So do calls.
+ */
 #pragma once
 
 #include "report/filter.h"
+#include "report/text.h"
+#include "report/trace/events.h"
 #include "report/tree.h"
 
 struct profile {
@@ -33,6 +39,20 @@ void profile_free(struct profile *profile); /* suits CLEANUP; a zeroed one is fi
 /* The next chosen sample, whose `stack` is a node of `stacks`. Returns false at the end. */
 bool profile_next_sample(const struct profile *profile, struct sample_position *position,
                          struct sample *sample);
+
+/* The next chosen counts of a trace. */
+bool profile_next_events(const struct profile *profile, struct event_position *position,
+                         struct event_row *row);
+
+/* Whether all three are chosen. A stack of 0 stands for any. */
+bool profile_keeps(const struct profile *profile, uint32_t thread, uint32_t part, uint32_t stack);
+
+static inline bool profile_is_trace(const struct profile *profile) {
+    return profile->recording->run.trace.on;
+}
+
+/* A cost for people: a time, or in a trace a number. */
+struct figure profile_amount(const struct profile *profile, uint64_t us);
 
 bool profile_has_counts(const struct profile *profile);
 

@@ -3,7 +3,9 @@
 #include "base/memory.h"
 #include "base/progress.h"
 #include "report/counts.h"
+#include "report/trace/tables.h"
 #include "report/views/overview.h"
+#include "report/views/parts.h"
 #include "report/views/rows.h"
 #include "report/warnings.h"
 
@@ -41,7 +43,11 @@ static void print_next_steps(const struct recording *recording, uint32_t hottest
     CLEANUP(cleanup_free) char *operand = memory_format("%s%s", *path == '-' ? "./" : "", path);
     CLEANUP(cleanup_free) char *file = text_shell_word(operand);
     CLEANUP(cleanup_free) char *name = text_shell_word(recording->functions.items[hottest].name);
-    fprintf(stream, "Next: strata report %s --tree\n", file);
+    const struct trace_facts *trace = &recording->run.trace;
+    fprintf(stream, "Next: strata report %s --%s\n", file,
+            trace->has_memory ? "conflicts"
+            : trace->on       ? "blocks"
+                              : "tree");
     if (hottest)
         fprintf(stream, "  or: strata annotate %s %s\n", file, name);
     fprintf(stream, "  or: strata view %s\n", file);
@@ -58,6 +64,16 @@ static void print_answer(const struct profile *profile, const struct screen *scr
     print_next_steps(profile->recording, first_counted(profile) ?: hottest, screen->stream);
 }
 
+static void print_traced_answer(const struct profile *profile, const struct screen *screen) {
+    const struct recording *recording = profile->recording;
+    CLEANUP(figures_free) struct figures_table functions = figures_of_functions(profile);
+    CLEANUP(array_free) tally_array tallies = tally_functions(profile);
+    overview_print_head(profile, screen);
+    parts_print(profile, TOP_PARTS, screen);
+    tables_print(profile, &functions, TOP_FUNCTIONS, 0, screen);
+    print_next_steps(recording, worth_annotating(profile, &tallies), screen->stream);
+}
+
 static void say_answer(const struct profile *profile) {
     CLEANUP(cleanup_free) char *text = NULL;
     size_t size = 0;
@@ -67,7 +83,7 @@ static void say_answer(const struct profile *profile) {
     screen.stream = open_memstream(&text, &size);
     if (!screen.stream)
         memory_exhausted();
-    print_answer(profile, &screen);
+    (profile_is_trace(profile) ? print_traced_answer : print_answer)(profile, &screen);
     fclose(screen.stream);
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
         if (*line)

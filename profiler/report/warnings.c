@@ -132,12 +132,27 @@ static void explain_emptiness(warning_array *warnings, const struct profile *pro
         warn(warnings, "No sample in %s fits %s. Loosen the filter.", recording->path, options);
 }
 
+static void explain_empty_trace(warning_array *warnings, const struct profile *profile) {
+    const struct recording *recording = profile->recording;
+    CLEANUP(cleanup_free) char *options = filter_text(&profile->filter);
+    if (profile->recorded.samples)
+        warn(warnings, "No instruction in %s fits %s.", recording->path,
+             *options ? options : "what is left");
+    else if (recording->state == RECORDING_GROWING)
+        warn(warnings, "There are no counts yet: they come when a thread or a part ends.");
+    else
+        warn(warnings, "No instruction was traced%s%s.", *recording->run.scope ? " with " : "",
+             recording->run.scope);
+}
+
 warning_array warnings_of(const struct profile *profile) {
     warning_array warnings = {0};
     warn_of_file(&warnings, profile->recording);
     warn_of_processes(&warnings, profile->recording);
     warn_of_filter(&warnings, profile);
-    if (!profile->total.samples)
+    if (!profile->total.samples && profile_is_trace(profile))
+        explain_empty_trace(&warnings, profile);
+    else if (!profile->total.samples)
         explain_emptiness(&warnings, profile);
     else if (profile->incomplete.us && profile->incomplete.us >= profile->total.us / 100)
         warn(&warnings,

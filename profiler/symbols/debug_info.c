@@ -10,6 +10,7 @@
 #include "symbols/line_table.h"
 #include "symbols/names.h"
 #include "symbols/source_paths.h"
+#include "symbols/variables.h"
 
 #include <dwarf.h>
 #include <stdlib.h>
@@ -227,6 +228,12 @@ static void mend_d_files(Dwarf_Die *unit, struct code_place *places, size_t coun
     for (struct code_place *place = places; place < places + count; place++)
         if (place->file && place->definition_file && strcmp(basename(place->file), module) == 0)
             place->file = place->definition_file;
+}
+
+void debug_info_add_locals(struct debug_info *info, uint64_t address, local_array *locals) {
+    const struct span *span = spans_find(&info->units, address - info->bias);
+    if (span && (span = step_in(info, span->value, address - info->bias)))
+        variables_add_locals(&info->scopes.items[span->value].die, address - info->bias, locals);
 }
 
 size_t debug_info_lookup(struct debug_info *info, uint64_t address, struct code_place *places,

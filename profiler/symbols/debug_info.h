@@ -18,5 +18,8 @@ size_t debug_info_lookup(struct debug_info *info, uint64_t address, struct code_
 void debug_info_visit_inlined(struct debug_info *info, const struct code_piece *piece,
                               piece_visitor *visit, void *context);
 
+/* As object_file_locals. */
+void debug_info_add_locals(struct debug_info *info, uint64_t address, local_array *locals);
+
 /* What is missing from it, or NULL. */
 const char *debug_info_problem(struct debug_info *info);

@@ -6,6 +6,7 @@
 #include "symbols/instruction.h"
 #include "symbols/pcln_table.h"
 #include "symbols/unwind_entries.h"
+#include "symbols/variables.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -19,6 +20,7 @@ struct object_file {
     struct symbol_table *symbols;
     struct debug_info *debug_info;
     bool sought_debug_info;
+    struct globals globals;
 };
 
 struct error *object_file_open(int descriptor, const char *path, struct object_file **file) {
@@ -49,6 +51,7 @@ void object_file_close(struct object_file *file) {
         return;
     debug_info_close(file->debug_info);
     symbol_table_free(file->symbols);
+    variables_free(&file->globals);
     image_close(&file->image);
     free(file);
 }
@@ -68,6 +71,17 @@ static struct debug_info *debug_info(struct object_file *file) {
         file->debug_info = debug_info_open(&file->image, symbols(file));
     file->sought_debug_info = true;
     return file->debug_info;
+}
+
+const char *object_file_global(struct object_file *file, uint64_t address) {
+    return variables_find_global(&file->globals, &file->image, address);
+}
+
+local_array object_file_locals(struct object_file *file, uint64_t address) {
+    local_array locals = {0};
+    if (debug_info(file))
+        debug_info_add_locals(file->debug_info, address, &locals);
+    return locals;
 }
 
 size_t object_file_lookup(struct object_file *file, uint64_t address, struct code_place *places,

@@ -2,6 +2,7 @@
  * Addresses are the file's own, before any load bias. Strings last until the file is closed. */
 #pragma once
 
+#include "base/array.h"
 #include "base/cursor.h"
 #include "base/error.h"
 
@@ -110,6 +111,25 @@ enum visit_depth { VISIT_SYMBOLS /* without DWARF */, VISIT_FUNCTIONS, VISIT_INL
 /* Goes through the pieces by address, without gaps and stubs. */
 void object_file_visit(struct object_file *file, enum visit_depth depth, piece_visitor *visit,
                        void *context);
+
+/* The symbol of the variable that holds an address, or NULL. */
+const char *object_file_global(struct object_file *file, uint64_t address);
+
+/* The frame's own address is the caller's stack pointer. */
+enum local_base { LOCAL_AT_FRAME, LOCAL_AT_FRAME_POINTER, LOCAL_AT_STACK_POINTER };
+
+struct local {
+    const char *name;
+    enum local_base base;
+    int64_t offset;
+    uint64_t size;
+};
+
+typedef ARRAY(struct local) local_array;
+
+/* The variables that are on the stack while the instruction at an address runs, those of inlined
+ * functions included. The caller frees the array. */
+local_array object_file_locals(struct object_file *file, uint64_t address);
 
 struct debug_summary {
     const char *path;    /* of the file that holds the DWARF, or NULL if none is in use */

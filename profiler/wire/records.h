@@ -24,6 +24,7 @@ enum record_kind {
     RECORD_SWITCH,  /* record_switch */
     RECORD_PART,    /* record_part, then its cause */
     RECORD_NAME,    /* of a function that no pattern fits, and that one might have meant */
+    RECORD_TRACE,   /* trace_record, in trace.h */
     RECORD_NOTE,    /* a sentence for the user; with a tag, on why that runtime has no names */
     RECORD_RUNTIME, /* for the runtime with the header's tag, in that runtime's own format */
 

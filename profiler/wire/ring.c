@@ -19,7 +19,9 @@ static uint64_t hash(const uint64_t *words, size_t count) {
 uint64_t ring_seal(const struct ring *ring) {
     const uint64_t fixed[] = {ring->salt,        ring->period_ns,      ring->plan_bytes,
                               ring->tally_count, ring->steering.roles, ring->steering.ticks_per_ms};
-    return hash(fixed, sizeof fixed / sizeof *fixed);
+    uint64_t trace[sizeof ring->steering.trace / sizeof(uint64_t)];
+    memcpy(trace, &ring->steering.trace, sizeof trace);
+    return hash(fixed, sizeof fixed / sizeof *fixed) + hash(trace, sizeof trace / sizeof *trace);
 }
 
 uint32_t ring_seal_plan(uint64_t cookie, uint64_t identity, uint32_t plan) {

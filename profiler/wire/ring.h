@@ -50,7 +50,7 @@ struct ring {
     pthread_mutex_t collector_alive;
 
     _Alignas(64) _Atomic uint64_t next_order;
-    _Atomic uint32_t next_process;
+    _Atomic uint32_t next_process, next_cache;
     _Atomic uint64_t lost_samples, lost_ns;
     _Atomic uint64_t lost_records; /* other than samples */
     _Atomic uint64_t lost_calls;

@@ -2,6 +2,8 @@
  * ring, so one switch serves every process. The collector and any agent may steer. */
 #pragma once
 
+#include "wire/trace.h"
+
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -45,6 +47,7 @@ struct steering {
     bool starts_paused;
     uint32_t roles; /* of all patterns, and HOOK_WAITS */
     uint64_t ticks_per_ms;
+    struct trace_wishes trace;
     uint32_t pattern_count;
     struct pattern patterns[PATTERN_LIMIT];
 };

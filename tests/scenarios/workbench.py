@@ -90,21 +90,32 @@ class Workbench:
     def ask(self, arguments):
         return self.must(f"{self.strata} {arguments}")
 
-    def record(self, command, options="", under=""):
+    def record(self, command, options="", under="", verb="record"):
         """Records into p.strata. strata's own lines move from `stderr` to `said`."""
-        done = self.run(f"exec {under} {self.strata} record -o p.strata {options} -- {command}")
+        done = self.run(f"exec {under} {self.strata} {verb} -o p.strata {options} -- {command}")
         own_line = re.compile(r"^strata:.*\n", re.M)
         done.said = "".join(own_line.findall(done.stderr))
         done.stderr = own_line.sub("", done.stderr)
         return done
 
-    def record_unchanged(self, command, options="", under=""):
+    def record_unchanged(self, command, options="", under="", verb="record"):
         """Records a command, which must print and end exactly as it does alone."""
         alone = self.run(f"exec {under} {command}")
-        profiled = self.record(command, options, under)
+        profiled = self.record(command, options, under, verb)
         assert (profiled.returncode, profiled.stdout, profiled.stderr) == \
             (alone.returncode, alone.stdout, alone.stderr), profiled.said
         return profiled
+
+    def trace(self, command, options=""):
+        """As record_unchanged."""
+        return self.record_unchanged(command, options, verb="trace")
+
+    def functions(self, options=""):
+        return {row["name"]: row for row in self.report(options)["functions"]}
+
+    def executions(self, options=""):
+        lines = self.ask(f"export p.strata --format blocks {options}").splitlines()
+        return [json.loads(line) for line in lines]
 
     def stacks(self, options=""):
         return Stacks(self.ask(f"export p.strata --format folded --unit us {options}"))

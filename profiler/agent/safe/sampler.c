@@ -7,6 +7,7 @@
 #include "agent/safe/jit_watch.h"
 #include "agent/safe/restart.h"
 #include "agent/safe/signal_view.h"
+#include "agent/trace/trace.h"
 #include "wire/system_x86_64.h"
 
 #include <errno.h>
@@ -31,7 +32,7 @@ static void send_sample(const struct record_sample *sample, const struct walk *w
 }
 
 static void send_unseen_time(uint64_t weight_ns) {
-    if (weight_ns && hook_is_recording())
+    if (weight_ns && hook_is_recording() && !session.is_tracing)
         send_sample(&(struct record_sample){.weight_ns = weight_ns, .end = WALK_SIGNAL_BLOCKED},
                     NULL);
 }
@@ -51,6 +52,12 @@ void sampler_notice_names(struct thread *thread, struct peek *peek) {
     for (const struct agent_runtime *const *runtime = agent_runtimes; *runtime; runtime++)
         if ((*runtime)->name_thread)
             (*runtime)->name_thread(peek);
+}
+
+static void notice_names_now_and_then(struct thread *thread, struct peek *peek) {
+    uint64_t count = thread->sample_count++;
+    if ((count & (count - 1)) == 0 || count % 64 == 0)
+        sampler_notice_names(thread, peek);
 }
 
 struct record_sample sampler_walk(struct walk *walk) {
@@ -76,9 +83,7 @@ static void take_sample(struct thread *thread, struct clock_reading reading, uco
     struct record_sample sample = sampler_walk(&walk);
     waits_on_signal(&sample, &walk, registers_follow_system_call(&at.registers));
 
-    uint64_t count = thread->sample_count++;
-    if ((count & (count - 1)) == 0 || count % 64 == 0)
-        sampler_notice_names(thread, &walk.peek);
+    notice_names_now_and_then(thread, &walk.peek);
     if (reading.user_ns) {
         sample.weight_ns = reading.user_ns + thread->deferred_ns;
         thread->deferred_ns = 0;
@@ -101,18 +106,22 @@ static void on_clock(siginfo_t *info, void *context) {
     struct thread *thread = current_thread;
     if (!session_is_live()) {
         clocks_stop(&thread->clocks);
+        trace_on_tick(context);
         return;
     }
     HOOK_MUTE_HERE;
     int saved_errno = errno;
     struct clock_reading reading = clocks_read(&thread->clocks, info);
     send_unseen_time(reading.unseen_ns);
-    if (!hook_is_recording())
+    if (session.is_tracing)
+        notice_names_now_and_then(thread, &(struct peek){0});
+    else if (!hook_is_recording())
         waits_on_signal(NULL, NULL, false);
     else if (reading.user_ns || reading.kernel_ns)
         take_sample(thread, reading, context);
     if (info->si_code == SI_TIMER)
         restart_set_right(context);
+    trace_on_tick(context);
     errno = saved_errno;
 }
 
@@ -128,6 +137,6 @@ void sampler_on_signal(int number, siginfo_t *info, void *context) {
 void sampler_stop(struct thread *thread) {
     send_unseen_time(clocks_unseen_ns(&thread->clocks));
     clocks_stop(&thread->clocks);
-    if (thread->sample_count)
+    if (thread->sample_count || session.is_tracing)
         notice_new_name(thread);
 }

@@ -26,6 +26,7 @@ struct session {
     /* Copied from the ring, where the program could overwrite them. */
     unsigned roles;
     uint64_t period_ns, ticks_per_ms;
+    bool is_tracing; /* in place of sampling */
     const uint8_t *plans;
     size_t plan_bytes;
     struct tally *tallies;

@@ -24,7 +24,8 @@ void lookout_free(struct lookout *lookout) {
 }
 
 void lookout_watch(struct lookout *lookout, uint32_t tid) {
-    if (!lookout->taps && lookout->shared->ticket.may_use_perf)
+    if (!lookout->taps && lookout->shared->ticket.may_use_perf &&
+        !lookout->shared->wishes->trace.on)
         lookout->taps = taps_new(lookout->tasks.period_ns);
     if (lookout->taps && taps_attach(lookout->taps, tid))
         lookout->tasks.lag_ns = taps_lag_ns(lookout->taps);

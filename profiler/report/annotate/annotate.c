@@ -21,10 +21,23 @@ static void print_count(const struct listing *listing) {
     for (size_t i = 0; i < counts.count; i++) {
         if (counts.items[i].site.function != listing->function)
             continue;
-        CLEANUP(cleanup_free) char *text = counts_text(&counts.items[i]);
+        CLEANUP(cleanup_free) char *text = counts_text(listing->profile, &counts.items[i]);
         screen_line(listing->screen, STYLE_PLAIN, "Counted %s.%s", text,
                     listing->total.us ? "" : " No sample fell in it.");
     }
+}
+
+static void print_figures(const struct listing *listing) {
+    const struct profile *profile = listing->profile;
+    CLEANUP(figures_free) struct figures_table table = figures_of_functions(profile);
+    const struct figures *own =
+        figures_find(&table, tally_site_of(listing->recording, listing->function));
+    uint64_t total = own->total[profile->filter.event];
+    screen_line(listing->screen, STYLE_PLAIN, "%s, %s. Self %s %s, total %s (%s of the trace).",
+                text_count(own->calls, "call", "calls").text,
+                text_count(own->blocks, "block", "blocks").text,
+                text_number(own->self[profile->filter.event]).text, profile_time_name(profile),
+                text_number(total).text, text_share(total, profile->total.us).text);
 }
 
 static void print_heading(const struct listing *listing) {
@@ -34,8 +47,11 @@ static void print_heading(const struct listing *listing) {
                 function->object ? ", in " : "", object_name(listing));
     if (*function->signature)
         screen_line(screen, STYLE_DIM, "%s", function->signature);
-    print_count(listing);
-    if (listing->total.us)
+    if (profile_is_trace(listing->profile))
+        print_figures(listing);
+    else
+        print_count(listing);
+    if (listing->total.us && !profile_is_trace(listing->profile))
         screen_line(screen, STYLE_PLAIN,
                     "Self %s, total %s (%s of the profile). Shares are of that total.",
                     text_time(listing->self.us).text, text_time(listing->total.us).text,
@@ -100,7 +116,8 @@ static tally_array chosen_functions(const struct annotate_request *request) {
             array_push(&chosen, sampled.items[i]);
     }
     for (uint32_t id = 1; id < recording->functions.count; id++)
-        if (request->functions[id] && (unsampled[id] || !recording->samples.count))
+        if (request->functions[id] &&
+            (unsampled[id] || (!recording->samples.count && !profile_is_trace(profile))))
             array_push(&chosen, (struct tally){.site = {.function = id}});
     return chosen;
 }
@@ -120,8 +137,8 @@ struct error *annotate_print(const struct annotate_request *request, const struc
     for (size_t i = 0; i < chosen.count; i++) {
         const struct tally *tally = &chosen.items[i];
         struct listing listing = {
-            request->profile->recording, request->profile, screen,      request->finder,
-            tally->site.function,        tally->self,      tally->total};
+            request->profile->recording, request->profile, screen,       request->finder,
+            tally->site.function,        tally->self,      tally->total, NULL};
         if (!(request->assembly ? listing_has_assembly : listing_has_source)(&listing)) {
             error = error ?: nothing_to_show(&listing, request->assembly);
             continue;

@@ -56,6 +56,7 @@ static struct tally take_costs(struct pass *pass, size_t end_offset) {
         const struct tally *cost = &pass->costs.items[pass->next_cost];
         if (cost->site.line >= end_offset)
             break;
+        sum.site = cost->site;
         cost_add(&sum.self, cost->self);
         cost_add(&sum.total, cost->total);
     }
@@ -105,7 +106,7 @@ static void print_instruction(struct pass *pass, const struct instruction *instr
     CLEANUP(cleanup_free)
     char *text = memory_format("%*s%-*s%s%s", INDENTATION, "", *remark ? INSTRUCTION_WIDTH : 0,
                                operation, *remark ? " " : "", remark);
-    listing_print_row(pass->listing, cost, STYLE_PLAIN, address, text);
+    listing_print_row(pass->listing, cost->total.samples ? cost : NULL, STYLE_PLAIN, address, text);
 }
 
 static void print_instructions(struct pass *pass) {
@@ -201,7 +202,11 @@ void listing_print_assembly(const struct listing *listing) {
     CLEANUP(array_free) code_array code = code_of_function(listing);
     const struct code *previous = NULL;
     for (size_t i = 0; i < code.count; i++) {
-        struct pass pass = {listing, &code.items[i], .file = file, .text = text};
+        struct listing with_figures = *listing;
+        struct pass pass = {&with_figures, &code.items[i], .file = file, .text = text};
+        CLEANUP(figures_free)
+        struct figures_table figures = figures_by(listing->profile, find_offset, &pass);
+        with_figures.figures = &figures;
         pass.costs = tally_by(listing->profile, find_offset, &pass);
         pass.calls = listing_calls(listing, pass.code);
         if (pass.costs.count || pass.calls.count || !listing->total.us) {

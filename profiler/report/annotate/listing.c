@@ -63,8 +63,38 @@ static void print_columns(const struct listing *listing, const char *style, cons
         screen_line(listing->screen, style, "%6s%s%s", place, gap, text);
 }
 
+/* A trace has a column for each event, and one for the chosen event with all that is called. */
+static void print_counts(const struct listing *listing, const char *style,
+                         const struct figures *figures, const char *place, const char *text) {
+    const struct figures_table *table = listing->figures;
+    size_t count = trace_event_count(&listing->recording->run.trace);
+    enum event chosen = listing->profile->filter.event;
+    CLEANUP(cleanup_free) char *row = memory_string("");
+    for (size_t column = 0; column <= count; column++) {
+        uint64_t most = 0;
+        for (const struct figures *each = table->rows.items;
+             each < table->rows.items + table->rows.count; each++)
+            if ((column < count ? each->self[column] : each->total[chosen]) > most)
+                most = column < count ? each->self[column] : each->total[chosen];
+        const char *title = column < count ? event_names[column] : "Total";
+        uint64_t number = !figures         ? 0
+                          : column < count ? figures->self[column]
+                                           : figures->total[chosen];
+        size_t width = strlen(text_number(most).text);
+        CLEANUP(cleanup_free) char *before = row;
+        row = memory_format("%s%*s  ", before, (int)(width > strlen(title) ? width : strlen(title)),
+                            !figures ? title
+                            : number ? text_number(number).text
+                                     : "");
+    }
+    screen_line(listing->screen, style, "%s%6s%s%s", row, place, *text ? "  " : "", text);
+}
+
 void listing_print_titles(const struct listing *listing, const char *place_title) {
-    print_columns(listing, STYLE_DIM, "Self", "Total", place_title, "");
+    if (profile_is_trace(listing->profile))
+        print_counts(listing, STYLE_DIM, NULL, place_title, "");
+    else
+        print_columns(listing, STYLE_DIM, "Self", "Total", place_title, "");
 }
 
 static struct figure share(const struct listing *listing, struct cost cost) {
@@ -74,12 +104,20 @@ static struct figure share(const struct listing *listing, struct cost cost) {
 void listing_print_row(const struct listing *listing, const struct tally *tally, const char *style,
                        const char *place, const char *text) {
     struct tally costs = tally ? *tally : (struct tally){0};
+    const struct figures *figures = &(struct figures){0};
+    if (tally && profile_is_trace(listing->profile)) {
+        figures = figures_find(listing->figures, tally->site);
+        costs.total.us = figures->total[listing->profile->filter.event];
+    }
     if (costs.total.us && costs.total.us * 100 >= listing->total.us * HOT_PERCENT)
         style = STYLE_BOLD ";" STYLE_BAD;
     else if (costs.total.us)
         style = STYLE_BOLD;
-    print_columns(listing, style, share(listing, costs.self).text, share(listing, costs.total).text,
-                  place, text);
+    if (profile_is_trace(listing->profile))
+        print_counts(listing, style, figures, place, text);
+    else
+        print_columns(listing, style, share(listing, costs.self).text,
+                      share(listing, costs.total).text, place, text);
 }
 
 struct call_search {
@@ -108,12 +146,12 @@ void listing_print_calls(const struct listing *listing, const count_array *calls
         const struct count *count = &calls->items[i];
         if (count->site.file != file || count->site.line < first || count->site.line >= end)
             continue;
-        CLEANUP(cleanup_free) char *figures = counts_text(count);
+        CLEANUP(cleanup_free) char *figures = counts_text(listing->profile, count);
         CLEANUP(cleanup_free)
         char *text =
             memory_format("%*s└ %s, %s", (int)indentation, "",
                           listing->recording->functions.items[count->site.function].name, figures);
-        print_columns(listing, STYLE_NOTE, "", "", "", text);
+        listing_print_row(listing, NULL, STYLE_NOTE, "", text);
     }
 }
 

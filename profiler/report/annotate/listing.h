@@ -4,6 +4,7 @@
 #include "report/annotate/annotate.h"
 #include "report/annotate/text_lines.h"
 #include "report/counts.h"
+#include "report/trace/figures.h"
 
 struct listing {
     const struct recording *recording;
@@ -11,7 +12,8 @@ struct listing {
     const struct screen *screen;
     struct source_finder *finder;
     uint32_t function;
-    struct cost self, total; /* 0 if there was no run, or no sample fell in it */
+    struct cost self, total;             /* 0 if there was no run, or no sample fell in it */
+    const struct figures_table *figures; /* in a trace: by the sites of the rows at hand */
 };
 
 /* Prints the file's path, and anything that casts doubt on its text. Returns the text, or no lines
@@ -40,6 +42,6 @@ const struct code_row *listing_own_row(const struct listing *listing, const stru
                                        size_t first);
 
 bool listing_has_source(const struct listing *listing);
-void listing_print_source(const struct listing *listing);
+void listing_print_source(const struct listing *plain);
 bool listing_has_assembly(const struct listing *listing);
 void listing_print_assembly(const struct listing *listing);

@@ -150,7 +150,11 @@ bool listing_has_source(const struct listing *listing) {
     return lines.count && lines.items[lines.count - 1].site.file;
 }
 
-void listing_print_source(const struct listing *listing) {
+void listing_print_source(const struct listing *plain) {
+    CLEANUP(figures_free)
+    struct figures_table figures = figures_by(plain->profile, find_line, &plain->function);
+    struct listing copy = *plain, *listing = &copy;
+    listing->figures = &figures;
     CLEANUP(array_free) tally_array lines = lines_of_interest(listing);
     for (size_t first = 0, end; first < lines.count; first = end) {
         uint32_t file = lines.items[first].site.file;

@@ -5,11 +5,15 @@
  * function for its thread, and that by one for its process.
  *
  * A call that was not counted is written as one: with a count of 0, readers would take its cost for
- * the caller's own. */
+ * the caller's own.
+ *
+ * A trace has all of this exactly, and is written as Callgrind would: inlined code is part of the
+ * function that it lies in. */
 #include "base/memory.h"
 #include "report/exports/export.h"
 #include "report/labels.h"
 #include "report/text.h"
+#include "report/trace/figures.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -26,8 +30,8 @@ struct entry {
         uint32_t symbol, file, line;
         uint32_t callee; /* 1 + a symbol, or 0 */
     } place;
-    uint64_t us;
-    uint64_t calls; /* 0 if they were not counted */
+    uint64_t costs[EVENT_COUNT]; /* only the first, in microseconds, unless it is a trace */
+    uint64_t calls;              /* 0 if they were not counted */
 };
 
 /* The format numbers the strings of each kind, and spells each out the first time. */
@@ -68,7 +72,7 @@ static struct entry *entry_at(struct callgrind *out, struct place place) {
 }
 
 static void add_cost(struct callgrind *out, struct place place, uint64_t us) {
-    entry_at(out, place)->us += us;
+    entry_at(out, place)->costs[0] += us;
 }
 
 /* By frame id. */
@@ -139,7 +143,7 @@ static void share_unplaced_calls(struct callgrind *out, struct place unknown) {
         struct entry *sampled = &out->entries.items[i];
         unknown.callee = sampled->place.callee;
         const uint64_t *number = table_find(&out->entry_numbers, &unknown, sizeof unknown);
-        if (number && sampled->us && !sampled->calls && out->entries.items[*number].calls) {
+        if (number && sampled->costs[0] && !sampled->calls && out->entries.items[*number].calls) {
             out->entries.items[*number].calls--;
             sampled->calls++;
         }
@@ -159,11 +163,46 @@ static void add_calls(struct callgrind *out, const struct place *places) {
     share_unplaced_calls(out, unknown);
 }
 
+static struct place place_instruction(const struct callgrind *out, const struct place *places,
+                                      uint32_t node) {
+    const struct node *nodes = out->profile->stacks.nodes.items;
+    struct place place = places[nodes[node].key];
+    while (nodes[node].parent)
+        node = nodes[node].parent;
+    place.symbol = places[nodes[node].key].symbol;
+    return place;
+}
+
+static void add_trace(struct callgrind *out, const struct place *places) {
+    const struct profile *profile = out->profile;
+    struct event_position position = {0};
+    for (struct event_row row; profile_next_events(profile, &position, &row);)
+        events_add(
+            entry_at(out, place_instruction(out, places, profile->node_of_stack[row.stack]))->costs,
+            row.events);
+    for (size_t i = 0; i < profile->recording->trace.call_counts.count; i++) {
+        const struct call_count *calls = &profile->recording->trace.call_counts.items[i];
+        uint32_t node = profile->node_of_stack[calls->caller];
+        if (!node || !figures_keep_calls(profile, calls))
+            continue;
+        struct entry *entry =
+            entry_at(out, calling(place_instruction(out, places, node), places[calls->callee]));
+        entry->calls += calls->calls;
+        events_add(entry->costs, calls->events);
+    }
+}
+
 static void write_label(struct callgrind *out, const char *key, enum kind kind, uint32_t text) {
     uint32_t number;
     bool is_new = table_number(&out->spelled[kind], &text, sizeof text, &number);
     fprintf(out->stream, "%s=(%" PRIu32 ")%s%s\n", key, number + 1, is_new ? " " : "",
             is_new ? labels_text(&out->labels, text) : "");
+}
+
+static void write_costs(const struct profile *profile, const uint64_t *costs, FILE *stream) {
+    for (size_t i = 0; i < trace_event_count(&profile->recording->run.trace); i++)
+        fprintf(stream, " %" PRIu64, costs[i]);
+    fputc('\n', stream);
 }
 
 static void write_entry(struct callgrind *out, const struct entry *entry,
@@ -186,11 +225,27 @@ static void write_entry(struct callgrind *out, const struct entry *entry,
         write_label(out, "cfn", NAMES, callee->name);
         fprintf(out->stream, "calls=%" PRIu64 " 0\n", entry->calls ?: 1);
     }
-    fprintf(out->stream, "%" PRIu32 " %" PRIu64 "\n", place->line, entry->us);
+    fprintf(out->stream, "%" PRIu32, place->line);
+    write_costs(out->profile, entry->costs, out->stream);
 }
 
 static int by_place(const void *left, const void *right) {
     return memcmp(left, right, sizeof(struct place));
+}
+
+static void write_events(const struct profile *profile, FILE *stream) {
+    static const char *const levels[] = {"I1", "D1", "LL"};
+    const struct trace_facts *trace = &profile->recording->run.trace;
+    for (size_t i = 0; trace->has_cache && i < LENGTH(levels); i++)
+        fprintf(stream,
+                "desc: %s cache: %" PRIu32 " B, %" PRIu32 " B, %" PRIu32 "-way associative\n",
+                levels[i], trace->cache_shapes[i][0], trace->cache_shapes[i][2],
+                trace->cache_shapes[i][1]);
+    fputs("positions: line\nevents:", stream);
+    for (size_t i = 0; i < trace_event_count(trace); i++)
+        fprintf(stream, " %s", event_names[i]);
+    fputs("\nsummary:", stream);
+    write_costs(profile, figures_of_all(profile).self, stream);
 }
 
 static void write_header(const struct profile *profile, FILE *stream) {
@@ -207,6 +262,10 @@ static void write_header(const struct profile *profile, FILE *stream) {
             text_printable(is_last ? "the end" : recording->parts.items[part + 1].cause);
         fprintf(stream, "part: %" PRIu32 "\ndesc: Trigger: %s\n", part, trigger);
     }
+    if (profile_is_trace(profile)) {
+        write_events(profile, stream);
+        return;
+    }
     fprintf(stream,
             "desc: Note: Time is sampled. Only `record --calls` counts calls; others show as one.\n"
             "positions: line\nevent: us : %s in microseconds\nevents: us\nsummary: %" PRIu64 "\n",
@@ -219,7 +278,7 @@ static void write_entries(struct callgrind *out) {
     const struct place *last = NULL;
     for (size_t i = 0; i < out->entries.count; i++) {
         const struct entry *entry = &out->entries.items[i];
-        if (entry->place.callee && !entry->us && !entry->calls)
+        if (entry->place.callee && !entry->costs[0] && !entry->calls)
             continue;
         write_entry(out, entry, last);
         last = &entry->place;
@@ -231,11 +290,19 @@ void export_callgrind(const struct profile *profile, const struct export_options
     (void)options;
     struct callgrind out = {.profile = profile, .stream = stream};
     CLEANUP(cleanup_free) struct place *places = place_frames(&out);
-    add_stacks(&out, places);
-    add_threads(&out, places);
-    add_calls(&out, places);
+    if (profile_is_trace(profile)) {
+        add_trace(&out, places);
+    } else {
+        add_stacks(&out, places);
+        add_threads(&out, places);
+        add_calls(&out, places);
+    }
     write_header(profile, stream);
     write_entries(&out);
+    if (profile_is_trace(profile)) {
+        fputs("\ntotals:", stream);
+        write_costs(profile, figures_of_all(profile).self, stream);
+    }
 
     labels_free(&out.labels);
     table_free(&out.symbol_numbers);

@@ -14,4 +14,4 @@ typedef void exporter(const struct profile *profile, const struct export_options
                       FILE *stream);
 
 exporter export_folded, export_callgrind, export_pprof, export_speedscope, export_firefox,
-    export_html;
+    export_html, export_blocks;

@@ -167,7 +167,7 @@ static json_t *counts_json(const struct profile *profile) {
     json_t *entries = json_array();
     for (size_t i = 0; i < counts.count; i++) {
         const char *name = profile->recording->functions.items[counts.items[i].site.function].name;
-        CLEANUP(cleanup_free) char *text = counts_text(&counts.items[i]);
+        CLEANUP(cleanup_free) char *text = counts_text(profile, &counts.items[i]);
         json_array_append_new(entries, json_pack("{so ss ss}", "label", text_json(name), "format",
                                                  "string", "value", text));
     }

@@ -76,6 +76,8 @@ void export_folded(const struct profile *profile, const struct export_options *o
             fputc_unlocked(';', stream);
             fputs_unlocked(labels_text(&labels, path.items[--path.count]), stream);
         }
-        fprintf(stream, " %" PRIu64 "\n", options->microseconds ? row->self.us : row->self.samples);
+        fprintf(stream, " %" PRIu64 "\n",
+                options->microseconds || profile_is_trace(profile) ? row->self.us
+                                                                   : row->self.samples);
     }
 }

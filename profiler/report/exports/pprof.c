@@ -12,14 +12,12 @@ enum { GZIP_WINDOW = MAX_WBITS + 16, MEMORY_LEVEL = 8 };
 
 /* The units are those of Go's CPU profiles, which Pyroscope and Parca expect. Viewers open on the
  * last quantity that a profile has. */
-enum quantity { SAMPLES, CALLS, CPU, WALL, QUANTITY_COUNT };
+enum quantity { SAMPLES, CALLS, CPU, WALL, EVENTS, QUANTITY_COUNT };
 static const struct {
     const char *name, *unit;
 } quantities[QUANTITY_COUNT] = {
-    [SAMPLES] = {"samples", "count"},
-    [CALLS] = {"calls", "count"},
-    [CPU] = {"cpu", "nanoseconds"},
-    [WALL] = {"wall", "nanoseconds"},
+    [SAMPLES] = {"samples", "count"}, [CALLS] = {"calls", "count"}, [CPU] = {"cpu", "nanoseconds"},
+    [WALL] = {"wall", "nanoseconds"}, [EVENTS] = {NULL, "count"}, /* of a trace */
 };
 
 struct pprof {
@@ -177,6 +175,7 @@ static void put_sample(struct pprof *pprof, const struct thread_stack *sum) {
     const struct profile *profile = pprof->profile;
     struct row row = {.thread = sum->thread, .part = sum->part};
     row.amounts[SAMPLES] = sum->cost.samples;
+    row.amounts[EVENTS] = sum->cost.us;
     row.amounts[WALL] = sum->cost.us * 1000;
     row.amounts[CPU] = profile_is_waiting(profile, sum->node) ? 0 : row.amounts[WALL];
     bool covered = false; /* by the location of a frame that was inlined into this one */
@@ -203,7 +202,8 @@ static void put_ending(struct pprof *pprof) {
     piece.sample_types = unit_list;
     for (enum quantity each = 0; each < QUANTITY_COUNT; each++) {
         pprof__unit__init(&units[each]);
-        units[each].quantity = string(pprof, quantities[each].name);
+        units[each].quantity =
+            string(pprof, quantities[each].name ?: event_names[pprof->profile->filter.event]);
         units[each].unit = string(pprof, quantities[each].unit);
         if (pprof->has[each])
             unit_list[piece.n_sample_types++] = &units[each];
@@ -216,8 +216,10 @@ static void put_ending(struct pprof *pprof) {
     piece.n_strings = strings.count;
     piece.started_unix_ns = (int64_t)recording->run.started_unix_ns;
     piece.duration_ns = (int64_t)recording->duration_ns;
-    piece.period_type = &units[CPU];
-    piece.period = recording->run.frequency ? 1000000000 / recording->run.frequency : 0;
+    piece.period_type = &units[recording->run.trace.on ? EVENTS : CPU];
+    piece.period = recording->run.trace.on    ? 1
+                   : recording->run.frequency ? 1000000000 / recording->run.frequency
+                                              : 0;
     put(pprof, &piece, Z_FINISH);
 }
 
@@ -230,9 +232,10 @@ void export_pprof(const struct profile *profile, const struct export_options *op
                           .stream = stream,
                           .locations = tree_new(),
                           .location_of = location_of,
-                          .has = {[SAMPLES] = true,
+                          .has = {[SAMPLES] = !profile_is_trace(profile),
                                   [CALLS] = profile_has_counts(profile),
-                                  [CPU] = true,
+                                  [CPU] = !profile_is_trace(profile),
+                                  [EVENTS] = profile_is_trace(profile),
                                   [WALL] = profile_counts_waiting(profile)}};
     if (deflateInit2(&pprof.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)

@@ -137,6 +137,8 @@ class Costs {
      * @param {number} samples
      */
     variance(us, samples) {
+        if (unit.event)
+            return 0;
         return us ** 2 / Math.max(samples, this.waitGrainUs ? us / this.waitGrainUs : 0, 1);
     }
 

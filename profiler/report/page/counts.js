@@ -31,6 +31,8 @@ class CallSum {
 
     text() {
         const calls = countText(this.count, 'call'), worst = durationText(this.worstNs);
+        if (unit.event)
+            return this.totalNs ? `${calls}: ${timeText(this.totalNs)} ${unit.event}` : calls;
         if (!this.timed)
             return this.count ? `${calls}, not timed` : calls;
         if (this.count === 1)

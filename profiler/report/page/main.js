@@ -29,13 +29,14 @@ class Page {
         /** @type {boolean[] | null} By function, during a search. */
         this.matches = null;
 
+        unit.event = data.run.trace?.event ?? '';
         this.stacks = new Stacks(data, this.hiddenLayers, this.showPlumbing);
         this.costs = new Costs(this.stacks, data.run, this.choice);
         this.costsBefore = data.before && new Costs(this.stacks, data.before, this.choice);
         this.chosenFunction = -1;
         this.flame = new Flame(this);
         this.table = new FunctionTable(this);
-        this.timeline = data.before ? null : new Timeline(this);
+        this.timeline = data.before || data.run.trace ? null : new Timeline(this);
     }
 
     start() {
@@ -44,7 +45,8 @@ class Page {
         byId('command').textContent = byId('command').title = run.command;
         for (const warning of [...(before ? before.warnings : []), ...run.warnings])
             byId('warnings').append(element('li', '', warning));
-        byId('timeline').hidden = Boolean(before);
+        document.body.classList.toggle('traced', Boolean(run.trace));
+        byId('timeline').hidden = !this.timeline;
         byId('show-before').hidden = byId('change-key').hidden = !before;
         this.addLayerSwitches();
         this.addControls();
@@ -174,7 +176,7 @@ class Page {
                 (run.counted.length ? ' · no counts in a range of time' : '');
         if (part)
             return `part ${part.number} of ${run.partCount}`;
-        return `a run of ${timeText(run.durationUs)}` +
+        return `a run of ${clockText(run.durationUs)}` +
             (run.partCount > 1 ? ` in ${countText(run.partCount, 'part')}` : '') +
             (run.partCount > 1 && !run.parts.length ? ' (choose one with --part)' : '');
     }
@@ -182,8 +184,10 @@ class Page {
     drawSummary() {
         const {run} = this.data, {costs} = this.graph();
         const facts = this.costsBefore ? [this.flame.figuresOf(Box.root(this.graph()))] : [
-            `${timeText(costs.us)} of ${costs.waitGrainUs ? 'wall-clock' : 'CPU'} time`,
-            countText(costs.sampleCount, 'sample'),
+            ...run.trace ? [`${timeText(costs.us)} ${run.trace.meaning}`] : [
+                `${timeText(costs.us)} of ${costs.waitGrainUs ? 'wall-clock' : 'CPU'} time`,
+                countText(costs.sampleCount, 'sample'),
+            ],
             this.spanText(),
         ];
         byId('summary').textContent = [...facts, run.scope, run.filter].filter(Boolean).join(' · ');

@@ -8,6 +8,8 @@
 #include "report/layers.h"
 #include "report/page/threads.h"
 #include "report/text.h"
+#include "report/trace/figures.h"
+#include "report/views/rows.h"
 #include "report/warnings.h"
 
 extern const char page_head[], page_tail[];
@@ -18,7 +20,7 @@ static struct page_grain grain_of(const struct recording *recording) {
     uint64_t slice_us = recording->duration_ns / 1000 / SLICE_LIMIT + 1;
     size_t parts = recording->parts.count - 1;
     return (struct page_grain){slice_us > SHORTEST_SLICE_US ? slice_us : SHORTEST_SLICE_US,
-                               parts > 1 && parts <= PART_LIMIT};
+                               parts > 1 && parts <= PART_LIMIT && !recording->run.trace.on};
 }
 
 static json_t *parts_json(const struct profile *profile, bool by_part) {
@@ -69,6 +71,26 @@ static json_t *counted_json(struct page_tables *tables, const struct profile *pr
     return list;
 }
 
+static json_t *trace_json(struct page_tables *tables, const struct profile *profile) {
+    if (!profile_is_trace(profile))
+        return json_null();
+    size_t event_count = trace_event_count(&profile->recording->run.trace);
+    CLEANUP(figures_free) struct figures_table table = figures_of_functions(profile);
+    json_t *rows = json_array();
+    for (const struct figures *row = table.rows.items; row < table.rows.items + table.rows.count;
+         row++) {
+        json_t *numbers = json_pack(
+            "[iI]", (int)page_add_function(tables, profile->recording, row->site.function),
+            (json_int_t)row->total[profile->filter.event]);
+        for (size_t event = 0; event < event_count; event++)
+            json_array_append_new(numbers, json_integer((json_int_t)row->self[event]));
+        json_array_append_new(rows, numbers);
+    }
+    return json_pack("{ss ss so so}", "event", event_names[profile->filter.event], "meaning",
+                     profile_time_name(profile), "events",
+                     rows_json_words(event_names, event_count), "functions", rows);
+}
+
 static json_t *run_json(const struct profile *profile) {
     const struct recording *recording = profile->recording;
     const struct run *run = &recording->run;
@@ -92,6 +114,8 @@ static void write_run(struct page_tables *tables, const char *key, const struct 
                                          "parts", parts_json(profile, grain.by_part), "pausedUs",
                                          paused_json(recording, grain.slice_us), "counted",
                                          counted_json(tables, profile)));
+
+    page_write_members(stream, json_pack("{so}", "trace", trace_json(tables, profile)));
 
     /* The page hides plumbing itself, so that a switch can bring it back. */
     struct filter with_plumbing = profile->filter;

@@ -31,6 +31,16 @@ interface Run {
     /** For each counted function, a frame at its heading. */
     counted: number[];
     threads: Thread[];
+    trace: Trace | null;
+}
+
+/** In a trace, every cost in microseconds or nanoseconds is a count of its event instead. */
+interface Trace {
+    event: string;
+    meaning: string;
+    events: string[];
+    /** A function, its total with all that it calls, and its own count of each event. */
+    functions: number[][];
 }
 
 interface Part {

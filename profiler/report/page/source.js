@@ -38,7 +38,8 @@ function listFile(file, costs, notes, wholeUs) {
         rows.push(element('p', '', file.remark || `The recording has no source for ${file.path}.`));
     [...numbers].sort((a, b) => a - b).forEach((number, index, sorted) => {
         const {self, total} = costOf.get(number) || {self: 0, total: 0};
-        const shares = [self, total].map(us => us ? shareText(us, wholeUs) : '');
+        const shares = [self, total].map(us =>
+            !us ? '' : unit.event ? timeText(us) : shareText(us, wholeUs));
         const row =
             listingRow(total ? 'hot' : '', [...shares, `${number}`], text[number - 1] || '');
         row.style.setProperty('--share', `${5 + 35 * total / (wholeUs || 1)}%`);
@@ -81,7 +82,9 @@ function showSource(costs, func) {
     byId('source-name').title = signature || name;
     const calls = costs.counts.byFunction.get(func);
     byId('source-about').textContent = [
-        total[0] ? `${timeText(total[0])} in total, ${timeText(self[0])} in itself` : 'No samples',
+        unit.event ? `${timeText(self[0])} ${unit.event} in itself`
+            : total[0] ? `${timeText(total[0])} in total, ${timeText(self[0])} in itself`
+                : 'No samples',
         calls?.text(), signature || where || layers[layer],
     ].filter(Boolean).join(' · ');
 

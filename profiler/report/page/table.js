@@ -68,6 +68,19 @@ function callChangeColumn(before, after) {
 }
 
 /**
+ * One of the numbers in a trace's rows, by function.
+ * @param {ProfileData} data
+ * @param {Trace} trace
+ * @param {number} index
+ */
+function tracedFigures(data, trace, index) {
+    const figures = new Float64Array(data.functions.length);
+    for (const row of trace.functions)
+        figures[row[0]] += row[index];
+    return figures;
+}
+
+/**
  * @param {ProfileData} data
  * @param {Costs} costs
  */
@@ -80,6 +93,17 @@ function costColumns(data, costs) {
         cell: func => barCell(times[func] ? shareText(times[func], costs.us) : '',
             times[func] / costs.us, `layer-${data.layers[data.functions[func].layer]}`),
     });
+    const {trace} = data.run;
+    if (trace) {
+        const others = trace.events.flatMap((event, i) =>
+            event === trace.event ? [] : [timeColumn(event, tracedFigures(data, trace, 2 + i))]);
+        return {
+            columns: [shareColumn('Self', self), timeColumn(trace.event, self),
+                shareColumn('Total', tracedFigures(data, trace, 1)), callColumns(costs.counts)[0],
+                ...others],
+            weightOf: (/** @type {number} */ func) => total[func],
+        };
+    }
     return {
         columns: [shareColumn('Self', self), timeColumn('Time', self), shareColumn('Total', total),
             ...data.run.counted.length ? callColumns(costs.counts) : []],
@@ -94,6 +118,11 @@ function costColumns(data, costs) {
 function changeColumns(costsBefore, costsAfter) {
     const before = costsBefore.byFunction(), after = costsAfter.byFunction();
     const self = after.self.map((us, func) => us - before.self[func]);
+    const {data} = costsAfter.stacks;
+    if (data.run.trace && data.before?.trace) {
+        before.total = tracedFigures(data, data.before.trace, 1);
+        after.total = tracedFigures(data, data.run.trace, 1);
+    }
     const total = after.total.map((us, func) => us - before.total[func]);
     const greatest = self.reduce((most, us) => Math.max(most, Math.abs(us)), 1);
     /** @type {Column[]} */

@@ -25,18 +25,26 @@ function swatch(layerName) {
     return made;
 }
 
+/** What costs are counted in, on the page of a trace. */
+const unit = {event: ''};
+
+/** @param {number} cost */
+function timeText(cost) {
+    return unit.event ? cost.toLocaleString('en') : clockText(cost);
+}
+
 /** @param {number} us */
-function timeText(us) {
+function clockText(us) {
     return us >= 999500 ? `${(us / 1e6).toFixed(2)} s`
         : `${(us / 1e3).toFixed(us > 0 && us < 950 ? 1 : 0)} ms`;
 }
 
 /** @param {number} ns */
 function durationText(ns) {
-    const unit = [1e3, 1e6, 1e9].filter(size => ns >= size * 0.9995).length;
-    const value = ns / 1000 ** unit;
-    const decimals = unit ? Number(value < 9.995) + Number(value < 99.95) : 0;
-    return `${value.toFixed(decimals)} ${['ns', 'µs', 'ms', 's'][unit]}`;
+    const step = [1e3, 1e6, 1e9].filter(size => ns >= size * 0.9995).length;
+    const value = ns / 1000 ** step;
+    const decimals = step ? Number(value < 9.995) + Number(value < 99.95) : 0;
+    return `${value.toFixed(decimals)} ${['ns', 'µs', 'ms', 's'][step]}`;
 }
 
 /** @param {number} us */

@@ -5,6 +5,7 @@
 #include "report/text.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 struct cell {
     uint32_t slice, stack, part;
@@ -98,6 +99,17 @@ static json_t **calls_by_thread(struct page_tables *tables, const struct profile
     return lists;
 }
 
+static int by_thread(const void *left, const void *right) {
+    const struct thread_stack *a = left, *b = right;
+    return (a->thread > b->thread) - (a->thread < b->thread);
+}
+
+static thread_stack_array counts_by_thread(const struct profile *profile) {
+    thread_stack_array counts = profile_thread_stacks(profile, false);
+    qsort(counts.items, counts.count, sizeof *counts.items, by_thread);
+    return counts;
+}
+
 static json_t *thread_json(const struct recording *recording, uint32_t id, json_t *calls) {
     const struct thread *thread = &recording->threads.items[id];
     const struct process *process = &recording->processes.items[thread->process];
@@ -113,19 +125,27 @@ void page_write_threads(struct page_tables *tables, const struct profile *profil
     CLEANUP(cleanup_free)
     size_t *last_cell = memory_zeroed(tables->stacks.nodes.count, sizeof *last_cell);
     CLEANUP(cleanup_free) json_t **calls = calls_by_thread(tables, profile, grain.by_part);
-    CLEANUP(timelines_free) timeline_array timelines = timelines_of(profile);
+    bool is_trace = profile_is_trace(profile);
+    CLEANUP(timelines_free)
+    timeline_array timelines = is_trace ? (timeline_array){0} : timelines_of(profile);
+    CLEANUP(array_free)
+    thread_stack_array counts = is_trace ? counts_by_thread(profile) : (thread_stack_array){0};
     struct writing writing = {profile, grain, stack_of, last_cell, {0}};
     array_reserve(&writing.cells, 1);
 
     fputs("\"threads\":[", stream);
     const struct timeline *next = timelines.items;
-    for (uint32_t id = 1, written = 0; id < profile->recording->threads.count; id++) {
-        const struct timeline *timeline = profile->thread_costs[id].samples ? next++ : NULL;
-        if (!timeline && !calls[id])
+    for (uint32_t id = 1, written = 0, row = 0; id < profile->recording->threads.count; id++) {
+        const struct timeline *timeline =
+            profile->thread_costs[id].samples && !is_trace ? next++ : NULL;
+        if (!profile->thread_costs[id].samples && !calls[id])
             continue;
         writing.cells.count = 0;
         for (size_t i = 0; timeline && i < timeline->count; i++)
             add_sample(&writing, &timeline->samples[i]);
+        for (; row < counts.count && counts.items[row].thread <= id; row++)
+            add_cell(&writing, (struct cell){.stack = stack_of[counts.items[row].node],
+                                             .cost = counts.items[row].cost});
         fputs(written++ ? ",\n{" : "\n{", stream);
         page_write_members(stream, thread_json(profile->recording, id, calls[id]));
         write_cells(writing.cells.items, writing.cells.count, stream);

@@ -98,7 +98,7 @@ static void print_neighbours(const struct view_request *request, site_finder *fi
         enum layer layer = recording->functions.items[tally->site.function].layer;
         rows_share_cell(&sheet, STYLE_BOLD, tally->total, whole);
         rows_bar_cell(&sheet, layer_style(layer), tally->total, whole);
-        rows_time_cell(&sheet, STYLE_PLAIN, tally->total);
+        rows_time_cell(&sheet, STYLE_PLAIN, request->profile, tally->total);
         rows_site_cells(&sheet, recording, tally->site);
     }
     fputc('\n', screen->stream);
@@ -133,7 +133,7 @@ static void print_callers(const struct view_request *request, const struct scree
     struct tally itself = tally_itself(request);
     struct count count;
     bool is_counted = sum_calls(request, &count);
-    CLEANUP(cleanup_free) char *calls = counts_text(&count);
+    CLEANUP(cleanup_free) char *calls = counts_text(profile, &count);
     screen_line(screen, STYLE_BOLD, "%s",
                 profile->recording->functions.items[itself.site.function].name);
     if (is_counted)

@@ -14,28 +14,31 @@ static const char *style_of(struct change change) {
     return change_is_noise(change) ? STYLE_DIM : change_us(change) > 0 ? STYLE_BAD : STYLE_GOOD;
 }
 
-static const char *verdict_of(struct change change) {
+static const char *verdict_of(const struct diff *diff, struct change change) {
+    if (profile_is_trace(diff->after))
+        return !change_us(change) ? "same" : change_us(change) > 0 ? "more" : "fewer";
     return change_is_noise(change) ? "noise" : change_us(change) > 0 ? "slower" : "faster";
 }
 
-static void add_growth_cell(struct sheet *sheet, struct change change) {
+static void add_growth_cell(struct sheet *sheet, const struct diff *diff, struct change change) {
     int64_t growth = change_us(change);
     sheet_cell(sheet, style_of(change), "%s%s", growth > 0 ? "+" : "-",
-               growth ? text_time(llabs(growth)).text : "");
+               growth ? profile_amount(diff->after, llabs(growth)).text : "");
 }
 
-static void add_row(struct sheet *sheet, const struct function_change *function) {
+static void add_row(struct sheet *sheet, const struct diff *diff,
+                    const struct function_change *function) {
     struct change self = function->self;
-    add_growth_cell(sheet, self);
+    add_growth_cell(sheet, diff, self);
     if (change_is_noise(self))
         sheet_cell(sheet, STYLE_DIM, "%s", change_us(self) ? "noise" : "");
-    else if (!function->total.before.samples || !function->total.after.samples)
+    else if (!function->total.before.us || !function->total.after.us)
         sheet_cell(sheet, style_of(self), "%s", change_us(self) > 0 ? "new" : "gone");
     else
-        sheet_cell(sheet, style_of(self), "%s", verdict_of(self));
-    rows_time_cell(sheet, STYLE_PLAIN, self.before);
-    rows_time_cell(sheet, STYLE_PLAIN, self.after);
-    add_growth_cell(sheet, function->total);
+        sheet_cell(sheet, style_of(self), "%s", verdict_of(diff, self));
+    rows_time_cell(sheet, STYLE_PLAIN, diff->before, self.before);
+    rows_time_cell(sheet, STYLE_PLAIN, diff->after, self.after);
+    add_growth_cell(sheet, diff, function->total);
     sheet_cell(sheet, layer_style(function->layer), "%s", layer_name(function->layer));
     sheet_cell(sheet, STYLE_PLAIN, "%s", function->name);
 }
@@ -44,21 +47,25 @@ static void print_side(const char *title, const struct profile *profile,
                        const struct screen *screen) {
     const struct run *run = &profile->recording->run;
     CLEANUP(cleanup_free) char *command = text_shell_line(run->arguments, run->argument_count);
-    screen_line(screen, STYLE_PLAIN, "%s %s of %s in %s (%s)", title,
-                text_time(profile->total.us).text, profile_time_name(profile),
+    screen_line(screen, STYLE_PLAIN, "%s %s %s%s in %s (%s)", title,
+                profile_amount(profile, profile->total.us).text,
+                profile_is_trace(profile) ? "" : "of ", profile_time_name(profile),
                 profile->recording->path, command);
 }
 
-static void print_verdict(struct change total, const struct screen *screen) {
-    struct figure amount = text_time(llabs(change_us(total)));
-    if (change_is_noise(total))
+static void print_verdict(const struct diff *diff, const struct screen *screen) {
+    struct change total = diff->total;
+    struct figure amount = profile_amount(diff->after, llabs(change_us(total)));
+    if (profile_is_trace(diff->after) && !change_us(total))
+        screen_line(screen, STYLE_BOLD, "In all, exactly as many.");
+    else if (change_is_noise(total))
         screen_line(screen, STYLE_BOLD, "In all, the change of %s is within sampling noise.",
                     amount.text);
     else if (total.before.us)
-        screen_line(screen, STYLE_BOLD, "In all, %s %s (%+.1f%%).", amount.text, verdict_of(total),
-                    change_percent(total));
+        screen_line(screen, STYLE_BOLD, "In all, %s %s (%+.1f%%).", amount.text,
+                    verdict_of(diff, total), change_percent(total));
     else
-        screen_line(screen, STYLE_BOLD, "In all, %s slower.", amount.text);
+        screen_line(screen, STYLE_BOLD, "In all, %s %s.", amount.text, verdict_of(diff, total));
 }
 
 /* 0 unless both sides counted. */
@@ -73,7 +80,8 @@ static int most_changed_calls_first(const void *left, const void *right) {
     return (x < y) - (x > y) ?: strcmp(a->name, b->name);
 }
 
-static void add_calls_row(struct sheet *sheet, const struct function_change *function) {
+static void add_calls_row(struct sheet *sheet, const struct diff *diff,
+                          const struct function_change *function) {
     const struct side_calls sides[] = {function->calls_before, function->calls_after};
     int64_t more = more_calls(function);
     if (more)
@@ -85,7 +93,10 @@ static void add_calls_row(struct sheet *sheet, const struct function_change *fun
         sheet_cell(sheet, STYLE_PLAIN, "%s",
                    sides[i].counted ? text_number(sides[i].count).text : "uncounted");
     for (size_t i = 0; i < LENGTH(sides); i++)
-        rows_duration_cell(sheet, sides[i].total_ns);
+        if (profile_is_trace(diff->after))
+            rows_time_cell(sheet, STYLE_PLAIN, diff->after, (struct cost){.us = sides[i].total_ns});
+        else
+            rows_duration_cell(sheet, sides[i].total_ns);
     sheet_cell(sheet, layer_style(function->layer), "%s", layer_name(function->layer));
     sheet_cell(sheet, STYLE_PLAIN, "%s", function->name);
 }
@@ -97,14 +108,17 @@ static void print_rest(size_t count, const struct screen *screen) {
 }
 
 static void print_calls(const struct diff *diff, size_t limit, const struct screen *screen) {
-    static const struct column columns[] = {
-        {"calls", COLUMN_NUMBER},       {"before", COLUMN_NUMBER}, {"after", COLUMN_NUMBER},
-        {"time before", COLUMN_NUMBER}, {"after", COLUMN_NUMBER},  {"layer", COLUMN_WORD},
+    bool is_trace = profile_is_trace(diff->after);
+    const struct column columns[] = {
+        {"calls", COLUMN_NUMBER},  {"before", COLUMN_NUMBER},
+        {"after", COLUMN_NUMBER},  {is_trace ? "total before" : "time before", COLUMN_NUMBER},
+        {"after", COLUMN_NUMBER},  {"layer", COLUMN_WORD},
         {"function", COLUMN_NAME},
     };
     CLEANUP(array_free) ARRAY(struct function_change) counted = {0};
     for (size_t i = 0; i < diff->functions.count; i++)
-        if (diff_is_counted(&diff->functions.items[i]))
+        if (is_trace ? more_calls(&diff->functions.items[i]) != 0
+                     : diff_is_counted(&diff->functions.items[i]))
             array_push(&counted, diff->functions.items[i]);
     if (!counted.count)
         return;
@@ -112,7 +126,7 @@ static void print_calls(const struct diff *diff, size_t limit, const struct scre
     CLEANUP(sheet_free) struct sheet sheet = {.columns = columns, .width = LENGTH(columns)};
     size_t shown = 0;
     for (; shown < counted.count && shown < limit; shown++)
-        add_calls_row(&sheet, &counted.items[shown]);
+        add_calls_row(&sheet, diff, &counted.items[shown]);
     fputc('\n', screen->stream);
     sheet_print(&sheet, screen);
     print_rest(counted.count - shown, screen);
@@ -135,7 +149,7 @@ static void print_times(const struct diff *diff, double min_percent, const struc
             (double)llabs(change_us(function->self)) < min_percent / 100 * (double)whole_us) {
             left_out++;
         } else {
-            add_row(&sheet, function);
+            add_row(&sheet, diff, function);
             shown++;
         }
     }
@@ -149,27 +163,33 @@ static void print_times(const struct diff *diff, double min_percent, const struc
 void changes_print(const struct diff *diff, double min_percent, const struct screen *screen) {
     print_side("Before:", diff->before, screen);
     print_side("After: ", diff->after, screen);
-    print_verdict(diff->total, screen);
+    print_verdict(diff, screen);
     print_calls(diff, min_percent > 0 ? COUNTED_ROWS : SIZE_MAX, screen);
     print_times(diff, min_percent, screen);
 }
 
-static json_t *change_json(struct change change) {
+static json_t *change_json(const struct diff *diff, struct change change) {
+    static const char *const all_keys[][3] = {{"before_us", "after_us", "change_us"},
+                                              {"before", "after", "change"}};
+    const char *const *keys = all_keys[profile_is_trace(diff->after)];
     double percent = change_percent(change);
-    return json_pack("{sI sI sI so ss}", "before_us", (json_int_t)change.before.us, "after_us",
-                     (json_int_t)change.after.us, "change_us", (json_int_t)change_us(change),
+    return json_pack("{sI sI sI so ss}", keys[0], (json_int_t)change.before.us, keys[1],
+                     (json_int_t)change.after.us, keys[2], (json_int_t)change_us(change),
                      "change_percent", isinf(percent) ? json_null() : json_real(percent), "verdict",
-                     verdict_of(change));
+                     verdict_of(diff, change));
 }
 
 static json_t *if_counted(struct side_calls calls, uint64_t number) {
     return calls.counted ? json_integer((json_int_t)number) : json_null();
 }
 
-static json_t *calls_json(const struct function_change *function) {
+static json_t *calls_json(const struct diff *diff, const struct function_change *function) {
     struct side_calls before = function->calls_before, after = function->calls_after;
     if (!diff_is_counted(function))
         return json_null();
+    if (profile_is_trace(diff->after))
+        return json_pack("{sI sI}", "before", (json_int_t)before.count, "after",
+                         (json_int_t)after.count);
     return json_pack("{so so so so}", "before", if_counted(before, before.count), "after",
                      if_counted(after, after.count), "before_ns",
                      if_counted(before, before.total_ns), "after_ns",
@@ -180,11 +200,15 @@ json_t *changes_json(const struct diff *diff) {
     json_t *functions = json_array();
     for (size_t i = 0; i < diff->functions.count; i++) {
         const struct function_change *function = &diff->functions.items[i];
-        json_array_append_new(
-            functions,
-            json_pack("{so ss so so so}", "name", text_json(function->name), "layer",
-                      layer_name(function->layer), "self", change_json(function->self), "total",
-                      change_json(function->total), "calls", calls_json(function)));
+        json_array_append_new(functions,
+                              json_pack("{so ss so so so}", "name", text_json(function->name),
+                                        "layer", layer_name(function->layer), "self",
+                                        change_json(diff, function->self), "total",
+                                        change_json(diff, function->total), "calls",
+                                        calls_json(diff, function)));
     }
-    return json_pack("{so so}", "total", change_json(diff->total), "functions", functions);
+    const char *event =
+        profile_is_trace(diff->after) ? event_names[diff->after->filter.event] : NULL;
+    return json_pack("{ss* so so}", "event", event, "total", change_json(diff, diff->total),
+                     "functions", functions);
 }

@@ -56,8 +56,9 @@ static void print_objects(const struct view_request *request, const struct scree
     }
     sheet_print(&sheet, screen);
     if (shown < objects.count)
-        screen_line(screen, STYLE_DIM, "%s loaded but never sampled; --min-percent 0 shows all.",
-                    text_count(objects.count - shown, "more was", "more were").text);
+        screen_line(screen, STYLE_DIM, "%s loaded but never %s; --min-percent 0 shows all.",
+                    text_count(objects.count - shown, "more was", "more were").text,
+                    profile_is_trace(profile) ? "traced" : "sampled");
 }
 
 static void add_json(const struct view_request *request, json_t *report) {

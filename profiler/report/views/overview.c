@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "report/layers.h"
 #include "report/tiers.h"
+#include "report/trace/tables.h"
 #include "report/views/calls.h"
 #include "report/views/duties.h"
 #include "report/views/parts.h"
@@ -76,13 +77,14 @@ static void print_layers(const struct profile *profile, const struct screen *scr
 }
 
 void overview_print_head(const struct profile *profile, const struct screen *screen) {
-    print_total(profile, screen);
+    (profile_is_trace(profile) ? tables_print_totals : print_total)(profile, screen);
     print_filter(profile, screen);
     print_scope(profile->recording, screen);
     print_waiting(profile, screen);
     print_layers(profile, screen);
     tiers_print(profile, 0, screen);
-    duties_print(profile, screen);
+    if (!profile_is_trace(profile))
+        duties_print(profile, screen);
 }
 
 /* For each language in the profile, its hottest lines, billed for all that they call. */

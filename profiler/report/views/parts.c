@@ -32,7 +32,7 @@ static void add_row(struct sheet *sheet, const struct profile *profile, uint32_t
     sheet_cell(sheet, STYLE_BOLD, "%" PRIu32, id);
     sheet_cell(sheet, STYLE_PLAIN, "%.3f", (double)part->start_ns / 1e9);
     sheet_cell(sheet, STYLE_PLAIN, "%s", text_duration(length_ns(profile->recording, id)).text);
-    rows_time_cell(sheet, STYLE_PLAIN, cost);
+    rows_time_cell(sheet, STYLE_PLAIN, profile, cost);
     rows_share_cell(sheet, STYLE_PLAIN, cost, profile->total);
     rows_bar_cell(sheet, STYLE_PLAIN, cost, most);
     sheet_cell(sheet, part->discarded ? STYLE_DIM : STYLE_PLAIN, "%s%s",
@@ -51,21 +51,18 @@ bool parts_print(const struct profile *profile, size_t limit, const struct scree
     qsort(parts, shown, sizeof *parts, in_order);
 
     const struct column columns[] = {
-        {"part", COLUMN_NUMBER},
-        {"start", COLUMN_NUMBER},
-        {"length", COLUMN_NUMBER},
-        {profile_counts_waiting(profile) ? "time" : "CPU", COLUMN_NUMBER},
-        {"share", COLUMN_NUMBER},
-        {"", COLUMN_WORD},
+        {"part", COLUMN_NUMBER},   {"start", COLUMN_NUMBER},
+        {"length", COLUMN_NUMBER}, {rows_time_title(profile), COLUMN_NUMBER},
+        {"share", COLUMN_NUMBER},  {"", COLUMN_WORD},
         {"begun by", COLUMN_NAME},
     };
     CLEANUP(sheet_free) struct sheet sheet = {.columns = columns, .width = LENGTH(columns)};
     for (size_t i = 0; i < shown; i++)
         add_row(&sheet, profile, parts[i].part, most);
     if (shown < count)
-        screen_line(screen, STYLE_BOLD,
-                    "The %zu of %s parts with the most time; --part N shows any", shown,
-                    text_number(count).text);
+        screen_line(screen, STYLE_BOLD, "The %zu of %s parts with the most %s; --part N shows any",
+                    shown, text_number(count).text,
+                    profile_is_trace(profile) ? profile_time_name(profile) : "time");
     else
         screen_line(screen, STYLE_BOLD, "%zu parts; --part N shows one", count);
     sheet_print(&sheet, screen);

@@ -83,7 +83,7 @@ static void add_end_cell(struct sheet *sheet, const struct process *process, boo
 static void add_cost_cells(struct sheet *sheet, const char *style, struct cost cost,
                            const struct profile *profile) {
     rows_share_cell(sheet, style, cost, profile->total);
-    rows_time_cell(sheet, style, cost);
+    rows_time_cell(sheet, style, profile, cost);
 }
 
 static void indent(struct sheet *sheet, uint32_t depth, const char *mark) {
@@ -152,7 +152,7 @@ static void add_thread_rows(struct sheet *sheet, const struct view_request *requ
 
 static void print_processes(const struct view_request *request, const struct screen *screen) {
     const struct profile *profile = request->profile;
-    const char *time = profile_counts_waiting(profile) ? "time" : "CPU";
+    const char *time = rows_time_title(profile);
     const struct column columns[] = {
         {"share", COLUMN_NUMBER}, {time, COLUMN_NUMBER}, {"pid", COLUMN_NUMBER},
         {"start", COLUMN_NUMBER}, {"end", COLUMN_WORD},  {"command", COLUMN_NAME},

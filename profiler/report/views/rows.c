@@ -13,8 +13,16 @@ void rows_share_cell(struct sheet *sheet, const char *style, struct cost part, s
                part.us ? text_share(part.us, whole.us).text : "-");
 }
 
-void rows_time_cell(struct sheet *sheet, const char *style, struct cost cost) {
-    sheet_cell(sheet, cost.us ? style : STYLE_DIM, "%s", cost.us ? text_time(cost.us).text : "-");
+void rows_time_cell(struct sheet *sheet, const char *style, const struct profile *profile,
+                    struct cost cost) {
+    sheet_cell(sheet, cost.us ? style : STYLE_DIM, "%s",
+               cost.us ? profile_amount(profile, cost.us).text : "-");
+}
+
+const char *rows_time_title(const struct profile *profile) {
+    if (profile_is_trace(profile))
+        return event_names[profile->filter.event];
+    return profile_counts_waiting(profile) ? "time" : "CPU";
 }
 
 void rows_duration_cell(struct sheet *sheet, uint64_t ns) {

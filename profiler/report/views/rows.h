@@ -18,10 +18,13 @@ void rows_print_rest(const struct profile *profile, const tally_array *tallies, 
 
 /* These fill cells. The last fills three: the function's layer, its name, and where the site is. */
 void rows_share_cell(struct sheet *sheet, const char *style, struct cost part, struct cost whole);
-void rows_time_cell(struct sheet *sheet, const char *style, struct cost cost);
+void rows_time_cell(struct sheet *sheet, const char *style, const struct profile *profile,
+                    struct cost cost);
 void rows_duration_cell(struct sheet *sheet, uint64_t ns);
 void rows_bar_cell(struct sheet *sheet, const char *style, struct cost part, struct cost whole);
 void rows_site_cells(struct sheet *sheet, const struct recording *recording, struct site site);
+
+const char *rows_time_title(const struct profile *profile);
 
 /* These make new values. */
 json_t *rows_json_site(const struct recording *recording, struct site site);

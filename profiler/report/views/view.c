@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "report/layers.h"
+#include "report/trace/tables.h"
 #include "report/views/duties.h"
 #include "report/views/overview.h"
 #include "report/views/parts.h"
@@ -9,6 +10,26 @@
 #include "report/warnings.h"
 
 #include <time.h>
+
+struct error *view_suit(const struct view **view, const struct recording *recording) {
+    const struct trace_facts *trace = &recording->run.trace;
+    if (*view == &conflicts_view && !trace->has_memory)
+        return error_new("%s has no memory accesses. To record them: strata trace --memory",
+                         recording->path);
+    if (*view == &blocks_view && !trace->on)
+        return error_new("%s was sampled, and has no blocks. To count them: strata trace",
+                         recording->path);
+    if (*view == &tree_view && trace->on)
+        return error_new("%s is a trace, which knows callers and not whole stacks. Try --callers "
+                         "FUNCTION, or export --format callgrind.",
+                         recording->path);
+    if (trace->on)
+        *view = *view == &functions_view ? &traced_functions_view
+                : *view == &lines_view   ? &traced_lines_view
+                : *view == &callers_view ? &traced_callers_view
+                                         : *view;
+    return NULL;
+}
 
 void view_print(const struct view *view, const struct view_request *request,
                 const struct screen *screen) {
@@ -74,13 +95,17 @@ json_t *view_json(const struct view *view, const struct view_request *request) {
     rows_json_number(report, "incomplete_us", profile->incomplete.us);
     json_object_set_new(report, "warnings", warnings_json(profile));
     json_object_set_new(report, "layers", layers_json(profile));
-    duties_add_json(profile, report);
+    if (!run->trace.on)
+        duties_add_json(profile, report);
     json_object_set_new(report, "parts", parts_json(profile));
     json_object_set_new(report, "pauses", pauses_json(recording));
 
     processes_view.add_json(request, report);
-    functions_view.add_json(request, report);
-    if (view != &processes_view && view != &functions_view)
+    const struct view *functions = run->trace.on ? &traced_functions_view : &functions_view;
+    functions->add_json(request, report);
+    if (view != &processes_view && view != functions)
         view->add_json(request, report);
+    if (run->trace.on)
+        tables_json_report(profile, report);
     return report;
 }

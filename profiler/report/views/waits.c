@@ -59,7 +59,7 @@ bool waits_print(const struct profile *profile, size_t limit, const struct scree
         const struct tally *wait = &waits.items[i];
         rows_share_cell(&sheet, STYLE_BOLD, wait->self, profile->total);
         rows_bar_cell(&sheet, layer_style(LAYER_WAITING), wait->self, waits.items[0].self);
-        rows_time_cell(&sheet, STYLE_PLAIN, wait->self);
+        rows_time_cell(&sheet, STYLE_PLAIN, profile, wait->self);
         rows_site_cells(&sheet, profile->recording, wait->site);
     }
     screen_line(screen, STYLE_BOLD, "Where threads wait the most");

@@ -136,5 +136,6 @@ const struct agent_runtime jvm_agent = {
     .object_loaded = object_loaded,
     .object_unloaded = object_unloaded,
     .step = jvm_step,
+    .describe_code = jvm_describe_instruction,
     .name_thread = jvm_name_thread,
 };

@@ -7,6 +7,7 @@
 #include "agent/safe/hooks/returns.h"
 #include "agent/safe/hooks/waits.h"
 #include "agent/safe/memo.h"
+#include "agent/trace/trace.h"
 #include "wire/ticks_x86_64.h"
 
 extern const char __ehdr_start[], __etext[]; /* the agent's own */
@@ -23,7 +24,7 @@ bool hook_is_recording(void) {
     return markers_allow(!session.ring->steering.paused);
 }
 
-static void divide(void *unused) {
+void hook_divide(void *unused) {
     (void)unused;
     const struct steering *steering = &session.ring->steering;
     for (uint32_t i = 0; i < steering->pattern_count && i < PATTERN_LIMIT; i++)
@@ -82,7 +83,12 @@ __attribute__((always_inline)) static inline void watch_return(const struct call
 __attribute__((always_inline)) static inline void begin(const struct call *call) {
     unsigned roles = call->roles & (HOOK_COUNTS | HOOK_BOUNDS | HOOK_WAITS);
     if (call->roles & HOOK_DIVIDES && hook_is_recording())
-        hook_aside(divide, NULL);
+        hook_aside(hook_divide, NULL);
+    if (session.is_tracing) {
+        if (roles & HOOK_BOUNDS)
+            trace_enter_region(call->slot, !(call->caller & SITE_MANAGED));
+        return;
+    }
     if (roles & HOOK_COUNTS && !(hook_is_recording() && (!(session.roles & ~roles & HOOK_BOUNDS) ||
                                                          region_holds(call->slot))))
         roles &= ~HOOK_COUNTS;
@@ -120,6 +126,7 @@ void hook_entered(const struct hook *hook, uintptr_t *slot, uintptr_t accumulato
     if (roles & HOOK_MARKER) {
         if (!hook_is_muted && session_is_live())
             markers_obey((enum marker)hook->function, accumulator);
+        trace_join();
         return;
     }
     if (!has_memory)
@@ -132,7 +139,7 @@ void hook_entered(const struct hook *hook, uintptr_t *slot, uintptr_t accumulato
     if (hook_is_muted || is_agents_call(*slot) || !session_is_live())
         return;
     struct call call = {slot, roles, frames[0], frames[1], frames, LENGTH(frames)};
-    if (current_thread)
+    if (current_thread || session.is_tracing)
         begin(&call);
     else /* at its very start or end, a thread shares its tallies with others like it */
         hook_aside(begin_aside, &call);
@@ -168,7 +175,9 @@ void hook_enter_managed(unsigned roles, uint64_t function, uintptr_t *slot,
                         void (*trace)(struct walk *walk, uint64_t function)) {
     if (!has_memory || hook_is_muted || !session_is_live())
         return;
-    if (current_thread)
+    if (session.is_tracing)
+        begin(&(struct call){.slot = slot, .roles = roles, .caller = SITE_MANAGED});
+    else if (current_thread)
         hook_aside(begin_managed, &(struct managed_call){
                                       {.slot = slot, .roles = roles, .function = function}, trace});
     else

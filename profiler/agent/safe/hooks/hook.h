@@ -45,6 +45,9 @@ void hook_enter_managed(unsigned roles, uint64_t function, uintptr_t *slot,
 /* That of the function in which this stands. */
 #define HOOK_OWN_RETURN_SLOT ((uintptr_t *)__builtin_frame_address(0) + 1)
 
+/* Begins the part that an entry of the function of --dump-at calls for. Suits hook_aside. */
+void hook_divide(void *unused);
+
 /* Whether this thread is being recorded, leaving --in aside. */
 bool hook_is_recording(void);
 

@@ -40,6 +40,26 @@ bool islands_return_to(uintptr_t address) {
     return false;
 }
 
+const struct island *islands_next(const struct island *island) {
+    for (island = island ? island + 1 : islands; island < islands + island_count; island++)
+        if (island->start)
+            return island;
+    return NULL;
+}
+
+bool islands_origin(uintptr_t pc, uintptr_t *address, uint32_t *stack_bytes) {
+    for (size_t i = 0; i < island_count; i++) {
+        uintptr_t start = islands[i].start, offset = pc - start;
+        if (!start || offset >= islands[i].plan->code_size)
+            continue;
+        const struct plan_place *place = place_at(islands[i].plan, offset);
+        *address = islands[i].bias + place->address;
+        *stack_bytes = place->stack_bytes;
+        return true;
+    }
+    return false;
+}
+
 bool islands_step(struct walk *walk) {
     struct registers *registers = &walk->at.registers;
     if (returns_is_stub(registers->pc)) {
@@ -48,22 +68,10 @@ bool islands_step(struct walk *walk) {
         walk->at.interrupted = false;
         return true;
     }
-    for (size_t i = 0; i < island_count; i++) {
-        uintptr_t start = islands[i].start, offset = registers->pc - start;
-        for (uint32_t j = 0; start && walk->at.interrupted && j < islands[i].plan->hop_count; j++) {
-            const struct plan_hop *hop = &plan_hops(islands[i].plan)[j];
-            if (registers->pc == islands[i].bias + hop->springboard) {
-                registers->pc = islands[i].bias + hop->address;
-                return true;
-            }
-        }
-        if (!start || offset >= islands[i].plan->code_size)
-            continue;
-        const struct plan_place *place = place_at(islands[i].plan, offset);
-        registers->pc = islands[i].bias + place->address;
-        registers->value[RSP] += place->stack_bytes;
-        walk->at.interrupted = true;
-        return true;
-    }
-    return false;
+    uint32_t stack_bytes;
+    if (!islands_origin(registers->pc, &registers->pc, &stack_bytes))
+        return false;
+    registers->value[RSP] += stack_bytes;
+    walk->at.interrupted = true;
+    return true;
 }

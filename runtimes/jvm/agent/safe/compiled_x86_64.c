@@ -38,6 +38,12 @@ static uintptr_t bytes_left_in_epilogue(struct peek *peek, uintptr_t pc) {
     return 0;
 }
 
+enum jvm_part jvm_compiled_part(struct peek *peek, const struct jvm_blob *blob, uintptr_t pc) {
+    if (is_before_body(blob, pc, &(uintptr_t){0}))
+        return JVM_PROLOGUE;
+    return bytes_left_in_epilogue(peek, pc) ? JVM_EPILOGUE : JVM_BODY;
+}
+
 /* For a frame that is not known to be at a call of its own making. */
 static bool step_in_body(struct walk *walk, const struct jvm_blob *blob) {
     enum { SCAN_BUDGET = 256 };

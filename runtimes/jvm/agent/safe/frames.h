@@ -7,6 +7,7 @@
 
 #include "agent/safe/walk.h"
 #include "runtimes/jvm/agent/safe/code_cache.h"
+#include "runtimes/jvm/agent/safe/describe.h"
 
 /* An interpreted frame, in words from its rbp. JDK 8 has one word less below the Method. */
 enum {
@@ -21,6 +22,10 @@ enum {
 bool jvm_step_interpreted(struct walk *walk);
 bool jvm_step_compiled(struct walk *walk, const struct jvm_blob *blob);
 bool jvm_step_stub(struct walk *walk, const struct jvm_blob *blob);
+
+/* For the tracer: adds the frame of an instruction in generated code, whoever runs it. */
+bool jvm_describe_instruction(struct walk *walk, uintptr_t address);
+enum jvm_part jvm_compiled_part(struct peek *peek, const struct jvm_blob *blob, uintptr_t pc);
 
 /* Whether a complete interpreted frame has this frame pointer. */
 bool jvm_is_interpreted_frame(struct walk *walk, uintptr_t frame_pointer);

@@ -212,3 +212,13 @@ bool jvm_step(struct walk *walk, enum walk_end *end) {
     *end = stepped || try_anchor(walk) ? WALK_GOES_ON : WALK_RUNTIME_FRAME;
     return true;
 }
+
+bool jvm_describe_instruction(struct walk *walk, uintptr_t address) {
+    struct jvm_blob blob;
+    if (!jvm_in_code_cache(address) || !jvm_find_blob(address, &blob))
+        return false;
+    jvm_describe_code(walk, &blob, address,
+                      blob.is_method ? jvm_compiled_part(&walk->peek, &blob, address) : JVM_BODY);
+    walk_add(walk, JVM_TAG, address, JVM_GENERATED_CODE);
+    return true;
+}

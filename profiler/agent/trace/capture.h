@@ -1,0 +1,9 @@
+/* Works out the accesses that depend on a count, a mask or a vector of indexes, from the registers
+ * as they are just before the instruction. */
+#pragma once
+
+#include "agent/trace/cache.h"
+
+/* Fills in their words in the block's entries. */
+void capture_accesses(struct cache *cache, const struct fragment *block,
+                      const struct capture *capture);

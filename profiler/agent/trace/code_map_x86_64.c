@@ -1,0 +1,177 @@
+#include "agent/trace/code_map.h"
+
+#include "agent/safe/hooks/islands.h"
+#include "agent/trace/mappings.h"
+#include "wire/system_x86_64.h"
+
+#include <dlfcn.h>
+
+enum { JUMP = 0xe9, LONGEST_INSTRUCTION = 15, CALL_HOOK_BYTES = 5 /* the lea before the call */ };
+
+extern const char __ehdr_start[], __etext[], __bss_start[]; /* the agent's own */
+
+static struct {
+    uintptr_t address;
+    uint8_t bytes[32];
+} originals[4];
+static size_t original_count;
+
+bool code_map_is_agent(uintptr_t address) {
+    return address - (uintptr_t)__ehdr_start < (uintptr_t)(__etext - __ehdr_start);
+}
+
+void code_map_keep_original(uintptr_t address) {
+    if (address && original_count < LENGTH(originals)) {
+        originals[original_count].address = address;
+        memcpy(originals[original_count++].bytes, (void *)address, sizeof originals->bytes);
+    }
+}
+
+static void overlay(struct code_view *view, uintptr_t start, uintptr_t address,
+                    const uint8_t *bytes, size_t size) {
+    for (size_t i = 0; i < size; i++)
+        if (address + i - start < view->size)
+            view->original[address + i - start] = bytes[i];
+}
+
+static uintptr_t jump_target(const uint8_t *jump) {
+    int32_t distance;
+    memcpy(&distance, jump + 1, sizeof distance);
+    return *jump == JUMP ? (uintptr_t)jump + PLAN_JUMP_BYTES + distance : 0;
+}
+
+/* A function that the agent stands in for keeps its jump there. */
+static void undo_edit(struct code_view *view, uintptr_t start, const struct island *island,
+                      const struct plan_edit *edit) {
+    uintptr_t address = island->bias + edit->address;
+    if (address + PLAN_JUMP_BYTES - start >= view->size + PLAN_JUMP_BYTES)
+        return;
+    uintptr_t replacement =
+        edit->moved_entry ? jump_target((uint8_t *)island->start + edit->moved_entry) : 0;
+    uint8_t jump[PLAN_JUMP_BYTES] = {JUMP};
+    memcpy(jump + 1, &(uintptr_t){replacement - address - sizeof jump}, sizeof(int32_t));
+    overlay(view, start, address, code_map_is_agent(replacement) ? jump : edit->expected,
+            sizeof jump);
+}
+
+static bool is_in_object(uintptr_t address) {
+    struct dl_find_object object;
+    return _dl_find_object((void *)address, &object) == 0;
+}
+
+void code_map_view(uintptr_t address, struct code_view *view) {
+    struct code_mapping mapping = mappings_find(address, false);
+    view->is_fixed = mapping.is_fixed && is_in_object(address);
+    view->size = mapping.end ? mapping.end - address : 0;
+    if (view->size && view->size < CODE_VIEW_BYTES) {
+        bool may_straddle = view->size < LONGEST_INSTRUCTION;
+        struct code_mapping next = mappings_find(mapping.end, !may_straddle);
+        if (next.end && (may_straddle || next.is_fixed == mapping.is_fixed)) {
+            view->size = next.end - address;
+            view->is_fixed &= next.is_fixed;
+        }
+    }
+    view->size = view->size < CODE_VIEW_BYTES ? view->size : CODE_VIEW_BYTES;
+    /* Native code may have unmapped it unseen. */
+    struct peek peek = {0};
+    if (!view->is_fixed && !peek_readable(&peek, address, view->size))
+        view->size = peek_readable(&peek, address, 1) ? PAGE_BYTES - address % PAGE_BYTES : 0;
+    memcpy(view->present, (const void *)address, view->size);
+    memcpy(view->original, view->present, view->size);
+
+    for (size_t i = 0; i < original_count; i++)
+        overlay(view, address, originals[i].address, originals[i].bytes, sizeof originals->bytes);
+    for (const struct island *island = NULL; (island = islands_next(island));)
+        for (uint32_t i = 0; i < island->plan->edit_count; i++)
+            undo_edit(view, address, island, &plan_edits(island->plan)[i]);
+}
+
+void code_map_forget(uintptr_t start, uintptr_t end) {
+    if (mappings_forget(start, end))
+        cache_kill_range(start, end);
+}
+
+/* By the table of unwind entries, in the one encoding that linkers write. 0 if it is not known. */
+static uintptr_t function_start(uintptr_t address) {
+    enum { USUAL_HEAD = 0x3b031b01 };
+    struct dl_find_object object;
+    if (_dl_find_object((void *)address, &object) != 0 || !object.dlfo_eh_frame)
+        return 0;
+    const int32_t *head = object.dlfo_eh_frame, *pairs = head + 3;
+    size_t low = 0, high = head[0] == USUAL_HEAD ? (uint32_t)head[2] : 0;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if ((uintptr_t)head + pairs[2 * middle] <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? (uintptr_t)head + pairs[2 * (low - 1)] : 0;
+}
+
+/* All entries of the PLT share one unwind entry. Each is a jump through a pointer. */
+static uintptr_t pointer_of_stub(uintptr_t address, struct peek *peek) {
+    enum { ENDBR64 = 0xfa1e0ff3, BND = 0xf2, JUMP_THROUGH_POINTER = 0x25ff };
+    address += peek_number(peek, address, 4) == ENDBR64 ? 4 : 0;
+    address += peek_number(peek, address, 1) == BND;
+    if (peek_number(peek, address, 2) != JUMP_THROUGH_POINTER)
+        return 0;
+    return address + 6 + (int32_t)peek_number(peek, address + 2, 4);
+}
+
+/* The agent's own pointers to functions start as zeros, and so lie after the loader's. */
+bool code_map_is_agents_import(uintptr_t address) {
+    struct peek peek = {.known_low = (uintptr_t)__ehdr_start, .known_high = (uintptr_t)__etext};
+    uintptr_t pointer = code_map_is_agent(address) ? pointer_of_stub(address, &peek) : 0;
+    return pointer > (uintptr_t)__etext && pointer < (uintptr_t)__bss_start;
+}
+
+bool code_map_is_tail_call(uintptr_t from, uintptr_t to) {
+    uintptr_t start = function_start(to);
+    return start && start != function_start(from) &&
+           (start == to || pointer_of_stub(to, &(struct peek){0}));
+}
+
+/* The last of an instruction's places that has so much on the stack, as an address in its island.
+ */
+static uintptr_t find_place(uintptr_t address, uint32_t stack_bytes) {
+    for (const struct island *island = NULL; (island = islands_next(island));) {
+        const struct plan_place *places = plan_places(island->plan);
+        uint32_t count = island->plan->place_count;
+        if (!count || address - island->bias < places[0].address ||
+            address - island->bias > places[count - 1].address)
+            continue;
+        while (count--)
+            if (places[count].address == address - island->bias &&
+                places[count].stack_bytes == stack_bytes)
+                return island->start + places[count].offset;
+    }
+    return 0;
+}
+
+const struct hook *code_map_hook(uintptr_t address) {
+    uintptr_t call = find_place(address, RED_ZONE_BYTES);
+    const struct hook *hook = call ? (const struct hook *)(call - CALL_HOOK_BYTES) - 1 : NULL;
+    uint64_t roles = 0;
+    if (hook)
+        memcpy(&roles, (const char *)hook + offsetof(struct hook, roles), sizeof roles);
+    return roles & (HOOK_MARKER | HOOK_DIVIDES) ? hook : NULL;
+}
+
+uintptr_t code_map_native_address(uintptr_t address) {
+    return find_place(address, 0) ?: address;
+}
+
+bool code_map_is_island(uintptr_t address) {
+    return islands_origin(address, &(uintptr_t){0}, &(uint32_t){0});
+}
+
+bool code_map_leave_island(uintptr_t *pc, uint64_t *stack_pointer) {
+    uintptr_t address;
+    uint32_t stack_bytes;
+    if (!islands_origin(*pc, &address, &stack_bytes))
+        return false;
+    *pc = address;
+    *stack_pointer += stack_bytes;
+    return stack_bytes == RED_ZONE_BYTES;
+}

@@ -1,0 +1,26 @@
+/* How one block leads to the next without the dispatcher. A direct branch is patched to go to its
+ * target's code. An indirect one goes through a hash table to a landing, which checks its target.
+ * The stack keeps the program's own return addresses, so a return is an indirect branch too. */
+#pragma once
+
+#include "agent/trace/cache.h"
+
+/* All but links_aim need the lock. */
+
+/* A new exit with its stub. */
+struct exit *links_new_exit(struct cache *cache, struct fragment *from, enum exit_kind kind,
+                            uintptr_t target);
+
+/* Ends a fragment with a jump that can be linked. With a two-byte opcode instead of 0, it is a
+ * conditional one, and more may follow. */
+void links_emit_direct(struct cache *cache, struct exit *exit, uint16_t opcode);
+
+/* Ends a block with the branch to the address in rcx, which has been spilled. */
+void links_emit_indirect(struct cache *cache, struct exit *exit);
+
+/* Lets the exit go to the block by itself from now on, if it can. If that is a call, returns the
+ * word that counts it, and otherwise 0. */
+uint32_t links_connect(struct cache *cache, struct exit *exit, struct fragment *block);
+
+/* Safe while the code runs, and in a signal handler. */
+void links_aim(const struct exit *exit, const uint8_t *code);

@@ -1,0 +1,238 @@
+#include "agent/trace/links.h"
+
+#include "agent/trace/code_map.h"
+#include "agent/trace/counting.h"
+#include "agent/trace/emit_x86_64.h"
+#include "agent/trace/simulator.h"
+
+enum { LINE_BYTES = 64, BORROWED = 1 << RAX | 1 << RCX | 1 << RDX };
+
+static const uint8_t nops[][JUMP_BYTES] = {
+    {0}, {0x90}, {0x66, 0x90}, {0x0f, 0x1f, 0}, {0x0f, 0x1f, 0x40, 0}, {0x0f, 0x1f, 0x44, 0, 0},
+};
+
+struct exit *links_new_exit(struct cache *cache, struct fragment *from, enum exit_kind kind,
+                            uintptr_t target) {
+    struct exit *exit = cache_allocate(cache, sizeof *exit);
+    *exit = (struct exit){from, target, .stub = cache->next_stub, .kind = kind};
+    if (target || kind >= EXIT_SYSTEM_CALL) {
+        emit_near_with(&cache->next_stub, OP_STORE_CONSTANT & ~WIDE, 0, &cache->machine.exit,
+                       cache_offset(cache, exit), 4);
+        emit_jump(&cache->next_stub, (void *)machine_gate(&cache->machine, gate_enter));
+    }
+    return exit;
+}
+
+/* A store is atomic as long as it stays within a line, so no branch is let to straddle two. */
+void links_emit_direct(struct cache *cache, struct exit *exit, uint16_t opcode) {
+    uint8_t **at = &cache->next_code;
+    exit->is_conditional = opcode != 0;
+    size_t left = -(uintptr_t)(*at + exit->is_conditional) % LINE_BYTES;
+    if (left < JUMP_BYTES)
+        emit_bytes(at, nops[left], left);
+    if (opcode)
+        EMIT(at, opcode >> 8);
+    exit->branch = *at;
+    emit_jump(at, exit->stub);
+    if (opcode)
+        *exit->branch = (uint8_t)opcode;
+    exit->from->exits[exit->is_conditional] = exit;
+}
+
+void links_aim(const struct exit *exit, const uint8_t *code) {
+    uint8_t *branch = exit->branch, bytes[JUMP_BYTES] = {exit->is_conditional ? *branch : 0xe9};
+    uint32_t distance = (uint32_t)(code - (branch + JUMP_BYTES));
+    memcpy(bytes + 1, &distance, sizeof distance);
+    size_t left = LINE_BYTES - (uintptr_t)branch % LINE_BYTES, lead = left < 8 ? 8 - left : 0;
+    uint64_t *word = (uint64_t *)(branch - lead), old, new;
+    do {
+        new = old = *(volatile uint64_t *)word;
+        memcpy((uint8_t *)&new + lead, distance || exit->is_conditional ? bytes : nops[JUMP_BYTES],
+               JUMP_BYTES);
+    } while (!__sync_bool_compare_and_swap(word, old, new));
+}
+
+static void emit_total(struct cache *cache, int reg) {
+    for (int i = 0; i < TRACE_STRIPES; i++)
+        emit_near(&cache->next_code, i ? OP_ADD : OP_LOAD, reg, &cache->counts.stripes[i]);
+}
+
+/* Appends rdx and the mark, by way of rcx. */
+static void emit_stream_call(struct cache *cache, int mark) {
+    uint8_t **at = &cache->next_code;
+    if (!trace_wishes.cache)
+        return;
+    emit_memory(at, OP_LEA, RDX, operand_at(RDX, mark));
+    emit_near(at, OP_LOAD, RCX, &cache->machine.stream);
+    emit_memory(at, OP_STORE, RDX, operand_at(RCX, 0));
+    emit_near_with(at, OP_WITH_BYTE, DO_ADD, &cache->machine.stream, sizeof(uint64_t), 1);
+}
+
+/* As counting_end_calls. */
+static void emit_end_calls(struct cache *cache) {
+    uint8_t **at = &cache->next_code;
+    struct machine *machine = &cache->machine;
+    uint8_t *again = *at;
+    emit_near(at, OP_LOAD, RCX, &machine->innermost);
+    emit_memory(at, OP_CMP, RSP, operand_at(RCX, offsetof(struct callee, slot)));
+    uint8_t *done = emit_skip(at, IF_NOT_ABOVE);
+    emit_memory(at, OP_STORE_CONSTANT, 0, operand_at(RCX, offsetof(struct callee, slot)));
+    emit_number(at, 0, 4);
+    emit_memory(at, OP_LOAD, RDX, operand_at(RCX, offsetof(struct callee, outer)));
+    emit_near(at, OP_STORE, RDX, &machine->innermost);
+    emit_memory(at, OP_LOAD, RDX, operand_at(RCX, offsetof(struct callee, costs)));
+    emit_total(cache, RCX);
+    emit_memory(at, OP_ADD_TO, RCX, operand_at(RDX, 0));
+    emit_stream_call(cache, STREAM_CALL_ENDS);
+    EMIT(at, 0xeb, (uint8_t)(again - (*at + 2)));
+    emit_land(at, done);
+}
+
+/* As counting_begin_call. */
+static void emit_begin_call(struct cache *cache, uint32_t word, struct callee *callee) {
+    uint8_t **at = &cache->next_code;
+    emit_near(at, WIDE | OP_GROUP, DO_INCREMENT, &cache->counts.words[word]);
+    emit_near(at, OP_LEA, RCX, callee);
+    emit_memory(at, OP_WITH_BYTE, DO_CMP, operand_at(RCX, offsetof(struct callee, slot)));
+    EMIT(at, 0);
+    uint8_t *running = emit_skip(at, IF_NOT_EQUAL);
+    emit_memory(at, OP_STORE, RSP, operand_at(RCX, offsetof(struct callee, slot)));
+    emit_near(at, OP_LOAD, RDX, &cache->machine.innermost);
+    emit_memory(at, OP_STORE, RDX, operand_at(RCX, offsetof(struct callee, outer)));
+    emit_near(at, OP_STORE, RCX, &cache->machine.innermost);
+    emit_near(at, OP_LEA, RDX, &cache->counts.words[word + 1]);
+    emit_memory(at, OP_STORE, RDX, operand_at(RCX, offsetof(struct callee, costs)));
+    emit_total(cache, RCX);
+    emit_memory(at, OP_SUB_FROM, RCX, operand_at(RDX, 0));
+    emit_stream_call(cache, STREAM_CALL_BEGINS);
+    emit_land(at, running);
+}
+
+/* Where a branch may be a call, each of its targets has a landing of its own. */
+static uint32_t site_of(const struct cache *cache, const struct exit *exit) {
+    return exit->kind == EXIT_PLAIN ? 0 : cache_offset(cache, exit);
+}
+
+static uint32_t salt_of(uint32_t site) {
+    return site * 0x9e3779b1 >> 16;
+}
+
+void links_emit_indirect(struct cache *cache, struct exit *exit) {
+    uint8_t **at = &cache->next_code;
+    struct machine *machine = &cache->machine;
+    emit_spill(at, cache, BORROWED & ~(1 << RCX));
+    emit_save_flags(at);
+    emit_near(at, OP_STORE, RCX, &machine->pc);
+    emit_near_with(at, OP_STORE_CONSTANT & ~WIDE, 0, &machine->exit, cache_offset(cache, exit), 4);
+    if (exit->kind != EXIT_CALL) {
+        emit_end_calls(cache);
+        emit_near(at, OP_LOAD, RCX, &machine->pc);
+        if (session.roles & HOOK_BOUNDS) {
+            emit_near(at, OP_CMP, RSP, &machine->region_slot);
+            emit_branch(at, IF_ABOVE, cache->code);
+        }
+    }
+    exit->from->lookup = *at;
+    if (site_of(cache, exit))
+        emit_memory(at, OP_LEA, RCX, operand_at(RCX, salt_of(site_of(cache, exit))));
+    EMIT(at, 0x0f, 0xb7, 0xc9, 0xff, 0xc1);          /* movzwl %cx, %ecx; inc %ecx */
+    emit_near(at, 0x23, RCX, &machine->lookup_mask); /* and */
+    emit_near(at, OP_LEA, RDX, cache->code);
+    emit_memory(at, OP_LOAD & ~WIDE, RCX,
+                (struct operand){RDX, RCX, sizeof *cache->lookup,
+                                 .displacement = (uint8_t *)cache->lookup - cache->code});
+    emit_registers(at, OP_ADD, RCX, RDX);
+    EMIT(at, 0xff, 0xe1); /* jmp *%rcx */
+    exit->from->lookup_end = *at;
+}
+
+static void emit_check(struct cache *cache, struct fragment *landing) {
+    uint8_t **at = &cache->next_code, *next = landing->next ? landing->next->code : cache->code;
+    if (landing->block->hook) /* which may begin the part that the call belongs to */
+        emit_jump(at, next);
+    landing->lookup = *at;
+    emit_constant(at, RCX, landing->pc);
+    emit_near(at, OP_CMP, RCX, &cache->machine.pc);
+    emit_branch(at, IF_NOT_EQUAL, next);
+    if (landing->site) {
+        emit_near_with(at, OP_WITH_WORD & ~WIDE, DO_CMP, &cache->machine.exit, landing->site, 4);
+        emit_branch(at, IF_NOT_EQUAL, next);
+    }
+    landing->lookup_end = *at;
+}
+
+static bool is_call(const struct exit *exit, const struct fragment *block) {
+    return exit->from->word && !code_map_is_agent(block->pc) &&
+           (exit->kind == EXIT_CALL ||
+            (exit->kind == EXIT_JUMP && code_map_is_tail_call(exit->from->pc, block->pc)));
+}
+
+static struct fragment *new_landing(struct cache *cache, const struct exit *exit,
+                                    struct fragment *block, struct fragment *next) {
+    uint8_t **at = &cache->next_code;
+    struct fragment *landing = cache_allocate(cache, sizeof *landing);
+    *landing = (struct fragment){block->pc,    .is_landing = true, .code = *at,
+                                 .next = next, .block = block,     .site = site_of(cache, exit)};
+    if (exit->target) {
+        emit_spill(at, cache, BORROWED);
+        emit_save_flags(at);
+    } else {
+        emit_check(cache, landing);
+    }
+    if (is_call(exit, block)) {
+        landing->word = counting_define_call(cache, exit->from, block);
+        emit_begin_call(cache, landing->word, &block->callee);
+    }
+    emit_restore_flags(at);
+    emit_restore(at, cache, BORROWED);
+    links_emit_direct(cache, links_new_exit(cache, landing, EXIT_PLAIN, block->pc), 0);
+    cache_add(cache, landing);
+    return landing;
+}
+
+static bool is_outdated(const struct fragment *landing) {
+    return landing->word && landing->block->is_dead;
+}
+
+static struct fragment *find_landing(struct cache *cache, const struct exit *exit,
+                                     struct fragment *block) {
+    uint32_t site = site_of(cache, exit),
+             slot = (block->pc + salt_of(site)) % CACHE_LOOKUP_SLOTS + 1;
+    struct fragment *landing = cache->landings[slot];
+    while (landing && (landing->pc != block->pc || landing->site != site || is_outdated(landing)))
+        landing = landing->next;
+    if (!landing) {
+        landing = cache->landings[slot] = new_landing(cache, exit, block, cache->landings[slot]);
+        cache->lookup[slot] = (uint32_t)(landing->code - cache->code);
+    }
+    return landing;
+}
+
+static void link_exit(struct exit *exit, struct fragment *block) {
+    if (block->hook || block->is_dead)
+        return;
+    if (exit->linked != block) {
+        exit->linked = block;
+        exit->next_incoming = block->incoming;
+        block->incoming = exit;
+    }
+    links_aim(exit, block->code);
+}
+
+uint32_t links_connect(struct cache *cache, struct exit *exit, struct fragment *block) {
+    if (exit->landing && is_outdated(exit->landing))
+        exit->landing = NULL;
+    if (exit->target && !exit->landing && (exit->linked || !is_call(exit, block))) {
+        link_exit(exit, block);
+        return 0;
+    }
+    struct fragment *landing = exit->landing
+                                   ?: exit->target ? new_landing(cache, exit, block, NULL)
+                                                   : find_landing(cache, exit, block);
+    if (exit->target)
+        exit->landing = landing;
+    if (exit->target && !block->hook)
+        links_aim(exit, landing->code);
+    link_exit(landing->exits[0], block);
+    return landing->word;
+}

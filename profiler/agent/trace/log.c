@@ -1,0 +1,55 @@
+#include "agent/trace/log.h"
+
+#include "agent/safe/thread.h"
+#include "wire/system_x86_64.h"
+
+#include <sys/mman.h>
+
+struct trace_log *trace_log;
+
+bool log_attach(void) {
+    long address = trace_wishes.memory ? system_call(SYS_shmat, trace_wishes.log_segment) : 0;
+    if (address > 0) {
+        trace_log = (struct trace_log *)address;
+        system_call(SYS_madvise, address, trace_wishes.log_bytes, MADV_DONTDUMP);
+    }
+    return address >= 0;
+}
+
+static void append(struct trace_entry entry, uint64_t word) {
+    uint64_t at = atomic_fetch_add(&trace_log->used, sizeof entry + sizeof word);
+    if (at < trace_wishes.log_bytes) {
+        memcpy(&trace_log->words[at / 8], &entry, sizeof entry);
+        trace_log->words[(at + sizeof entry) / 8] = word;
+    }
+}
+
+void log_owner(const struct cache *cache) {
+    if (trace_log)
+        append((struct trace_entry){.word = ENTRY_OWNER, .cache = cache->number},
+               (uint64_t)cache->counts.part << 32 | cache->counts.tid);
+}
+
+void log_callers(const struct cache *cache) {
+    enum { DEPTH_LIMIT = 64 };
+    if (!trace_log || !current_thread)
+        return;
+    struct position at = {{.pc = cache->machine.pc, .known = ALL_REGISTERS}, .interrupted = true};
+    memcpy(at.registers.value, cache->machine.registers, sizeof at.registers.value);
+    struct walk walk;
+    thread_begin_walk(current_thread, &walk, current_thread->frames, &at);
+    struct position callers[DEPTH_LIMIT];
+    int count = 0;
+    while (count < DEPTH_LIMIT && walk_step(&walk) == WALK_GOES_ON)
+        callers[count++] = walk.at;
+    while (count--)
+        append((struct trace_entry){ENTRY_CALLER, cache->number,
+                                    position_register(&callers[count], RSP),
+                                    position_register(&callers[count], RBP)},
+               position_address(&callers[count]));
+}
+
+void log_before_unload(void) {
+    if (trace_log)
+        cache_send(NULL, TRACE_UNLOAD, 0, &(uint64_t){trace_log->used}, sizeof(uint64_t));
+}

@@ -1,0 +1,56 @@
+#include "agent/trace/shelter.h"
+
+#include "wire/system_x86_64.h"
+
+#include <errno.h>
+
+static bool holds(const stack_t *stack, uintptr_t address) {
+    return !(stack->ss_flags & SS_DISABLE) && address - (uintptr_t)stack->ss_sp <= stack->ss_size;
+}
+
+static bool is_spare(const struct cache *cache, uintptr_t address) {
+    return address - (uintptr_t)cache->spare_stacks < sizeof cache->spare_stacks;
+}
+
+/* Handlers that nest take the spares in turn. */
+void shelter_begin(struct cache *cache) {
+    stack_t now = {0};
+    system_call(SYS_sigaltstack, NULL, &now);
+    if (!holds(&now, cache->machine.registers[RSP]))
+        return;
+    size_t next = 0;
+    if (is_spare(cache, (uintptr_t)now.ss_sp))
+        next = ((uintptr_t)now.ss_sp - (uintptr_t)cache->spare_stacks) / now.ss_size + 1;
+    else
+        cache->programs_stack = now;
+    const stack_t spare = {cache->spare_stacks[next % LENGTH(cache->spare_stacks)],
+                           .ss_size = sizeof *cache->spare_stacks};
+    cache->is_sheltering = system_call(SYS_sigaltstack, &spare, NULL) == 0;
+}
+
+static bool is_in_handler(const struct cache *cache) {
+    uintptr_t stack_pointer = cache->machine.registers[RSP];
+    return cache->is_sheltering &&
+           (holds(&cache->programs_stack, stack_pointer) || is_spare(cache, stack_pointer));
+}
+
+void shelter_end(struct cache *cache, bool always) {
+    if (!cache->is_sheltering || (!always && is_in_handler(cache)))
+        return;
+    stack_t now = {0};
+    system_call(SYS_sigaltstack, NULL, &now);
+    if (is_spare(cache, (uintptr_t)now.ss_sp))
+        system_call(SYS_sigaltstack, &cache->programs_stack, NULL);
+    cache->is_sheltering = false;
+}
+
+long shelter_sigaltstack(struct cache *cache, const stack_t *stack, stack_t *old) {
+    if (!is_in_handler(cache)) {
+        shelter_end(cache, true);
+        return system_call(SYS_sigaltstack, stack, old);
+    }
+    long result = stack ? -EPERM : system_call(SYS_sigaltstack, NULL, old);
+    if (result == 0 && old)
+        *old = (stack_t){cache->programs_stack.ss_sp, SS_ONSTACK, cache->programs_stack.ss_size};
+    return result;
+}

@@ -1,0 +1,67 @@
+/* The one part of the tracer that never runs in a signal handler of its own. */
+#include "agent/libc.h"
+#include "agent/library.h"
+#include "agent/patch.h"
+#include "agent/trace/code_map.h"
+#include "agent/trace/decode_x86_64.h"
+#include "agent/trace/log.h"
+#include "agent/trace/relay.h"
+#include "agent/trace/simulator.h"
+#include "agent/trace/trace.h"
+#include "wire/system_x86_64.h"
+
+#include <cpuid.h>
+
+static void *import(const char *name) {
+    return strcmp(name, "memcpy") == 0   ? (void *)memcpy
+           : strcmp(name, "memset") == 0 ? (void *)memset
+           : strcmp(name, "strlen") == 0 ? (void *)strlen
+                                         : NULL;
+}
+
+static bool load_zydis(void) {
+    struct image zydis;
+    return library_map(LIBZYDIS_PATH, import, &zydis) && decode_start(&zydis);
+}
+
+/* Translated code makes the system call itself, and never comes here. */
+static int protect(void *start, size_t size, int protection) {
+    long result = system_call(SYS_mprotect, start, size, protection);
+    if (session_is_live() && session_is_own_process())
+        trace_forget_code((uintptr_t)start, (uintptr_t)start + size);
+    return (int)libc_result(result);
+}
+
+static bool watch_native_code(void) {
+    const struct patch patches[] = {
+        {"__libc_sigaction", relay_sigaction, &relay_libc_sigaction},
+        {"mprotect", protect, NULL},
+    };
+    struct image libc_itself = libc_image();
+    for (size_t i = 0; i < LENGTH(patches); i++)
+        code_map_keep_original((uintptr_t)image_symbol(&libc_itself, patches[i].name, NULL));
+    return patch_functions(&libc_itself, patches, LENGTH(patches));
+}
+
+static const char *find_obstacle(void) {
+    unsigned a, b, c, d;
+    if (!__get_cpuid(1, &a, &b, &c, &d) || !(c & bit_OSXSAVE) || !(c & bit_SSE4_2))
+        return "was not traced: the processor lacks XSAVE or SSE4.2";
+    if (!load_zydis())
+        return "was not traced: it could not load " LIBZYDIS_PATH;
+    if (!log_attach() || !simulator_start())
+        return "was not traced: it had no address space left (see ulimit -v)";
+    if (!watch_native_code())
+        return "was not traced: strata could not patch libc in memory";
+    return NULL;
+}
+
+void trace_start(void) {
+    if (!session.is_tracing)
+        return;
+    trace_wishes = session.ring->steering.trace;
+    const char *obstacle = find_obstacle();
+    if (obstacle)
+        session_note(obstacle);
+    trace_wishes.on = !obstacle;
+}

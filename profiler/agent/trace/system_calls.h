@@ -1,0 +1,12 @@
+/* The system calls of a traced thread. Most are made in its block. The tracer has a hand in those
+ * that change code, handle signals, or start and end threads. */
+#pragma once
+
+#include "agent/trace/cache.h"
+
+/* The thread has stopped just before one. Returns whether it is to be made at `resume`. Otherwise
+ * it has been made, or must be made natively. */
+bool system_calls_make(struct cache *cache);
+
+/* For both sides of a clone call, as they come to their doors. */
+void system_calls_after_spawn(struct cache *cache, bool is_child);

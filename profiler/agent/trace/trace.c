@@ -1,0 +1,127 @@
+#include "agent/trace/trace.h"
+
+#include "agent/safe/hooks/hook.h"
+#include "agent/trace/code_map.h"
+#include "agent/trace/counting.h"
+#include "agent/trace/dispatch.h"
+#include "agent/trace/log.h"
+#include "agent/trace/relay.h"
+
+struct range {
+    uintptr_t start, end;
+};
+
+static void forget_code(void *argument) {
+    const struct range *range = argument;
+    uint64_t mask = signals_block_all();
+    cache_lock();
+    code_map_forget(range->start, range->end);
+    cache_unlock();
+    signals_set_mask(mask);
+}
+
+void trace_forget_code(uintptr_t start, uintptr_t end) {
+    trace_ask(forget_code, &(struct range){start, end});
+}
+
+static void acquire(void *unused) {
+    (void)unused;
+    if (session_is_own_process())
+        current_cache = cache_acquire();
+}
+
+struct cache *trace_answer(void (*function)(void *), void *argument) {
+    if (function)
+        function(argument);
+    if (hook_is_muted || !dispatch_wants(current_cache) ||
+        (current_cache && current_cache->machine.inside))
+        return NULL;
+    if (!current_cache)
+        hook_aside(acquire, NULL);
+    if (current_cache)
+        current_cache->machine.inside = true;
+    return current_cache;
+}
+
+void trace_join(void) {
+    if (trace_wishes.on)
+        trace_ask(NULL, NULL);
+}
+
+struct entry {
+    uintptr_t *slot;
+    bool is_function_entry;
+};
+
+static void enter_region(void *argument) {
+    const struct entry *entry = argument;
+    if (!hook_is_recording() || log_is_full())
+        return;
+    if (!current_cache)
+        hook_aside(acquire, NULL);
+    if (current_cache && !current_cache->machine.inside) {
+        current_cache->machine.region_slot = (uintptr_t)entry->slot;
+        current_cache->region_return = *entry->slot;
+        current_cache->was_called = entry->is_function_entry;
+    }
+}
+
+void trace_enter_region(uintptr_t *slot, bool is_function_entry) {
+    if (trace_wishes.on)
+        trace_ask(enter_region, &(struct entry){slot, is_function_entry});
+}
+
+void trace_on_tick(ucontext_t *context) {
+    struct cache *cache = current_cache;
+    greg_t *pc = &context->uc_mcontext.gregs[REG_RIP];
+    if (!trace_wishes.on)
+        return;
+    if (relay_is_inside(cache, context)) {
+        if (!dispatch_wants(cache) || cache->counts.part != session.ring->steering.part)
+            relay_interrupt(cache, context);
+        return;
+    }
+    if (!dispatch_wants(cache) || code_map_is_agent((uintptr_t)*pc) ||
+        code_map_is_island((uintptr_t)*pc) || !(cache = current_cache = cache ?: cache_acquire()))
+        return;
+    cache->machine.inside = true;
+    cache->machine.pc = (uintptr_t)*pc;
+    *pc = (greg_t)machine_gate(&cache->machine, gate_door);
+}
+
+static void before_unload(void *range) {
+    log_before_unload();
+    forget_code(range);
+}
+
+void trace_before_unload(uintptr_t start, uintptr_t end) {
+    if (trace_wishes.on)
+        trace_ask(before_unload, &(struct range){start, end});
+}
+
+void trace_after_fork(void) {
+    if (!trace_wishes.on)
+        return;
+    if (session_is_live())
+        cache_restart_after_fork();
+    dispatch_is_orphaned = false;
+}
+
+/* A thread that is traced to its end gives its cache up at its last system call. */
+static void end_thread(void *unused) {
+    (void)unused;
+    struct cache *cache = current_cache;
+    if (!cache || cache->machine.inside)
+        return;
+    counting_hand_over(cache);
+    current_cache = NULL;
+    cache->users--;
+}
+
+void trace_end_thread(void) {
+    bool was_muted = hook_is_muted;
+    hook_is_muted = true;
+    if (trace_wishes.on)
+        trace_ask(end_thread, NULL);
+    hook_is_muted = was_muted;
+}

@@ -1,0 +1,132 @@
+#include "agent/trace/translate.h"
+
+#include "agent/patch.h"
+#include "agent/runtime.h"
+#include "agent/safe/jit_watch.h"
+#include "agent/trace/block_x86_64.h"
+#include "agent/trace/simulator.h"
+
+#include <dlfcn.h>
+
+/* The lock guards it. */
+static struct block block;
+
+/* Where the program believes an instruction to be, or 0 if it is the agent's: in the agent, or a
+ * jump that the agent has planted. */
+static uintptr_t programs_address(const struct step *step) {
+    if (code_map_is_agent(step->address))
+        return patch_origin(step->address);
+    uintptr_t target = step->target;
+    if (step->relative_at && step->pointee == step->address + step->length &&
+        step->flow == FLOW_JUMP)
+        memcpy(&target, step->bytes + step->length, sizeof target);
+    return step->flow == FLOW_JUMP && code_map_is_agent(target) ? 0 : step->address;
+}
+
+static void decode_steps(uintptr_t pc) {
+    unsigned accesses = 0;
+    size_t size = 0;
+    for (block.step_count = 0; block.step_count < TRACE_BLOCK_LIMIT;) {
+        struct step *step = &block.steps[block.step_count];
+        if (size >= block.view.size ||
+            !decode_step(pc + size, block.view.original + size, block.view.size - size, step) ||
+            step->flow == FLOW_FOREIGN || (accesses += step->access_count) > TRACE_ACCESS_LIMIT ||
+            (size && (code_map_hook(step->address) ||
+                      !programs_address(step) != !programs_address(block.steps))))
+            return;
+        block.step_count++;
+        size += step->length;
+        if (step->flow != FLOW_ON)
+            return;
+    }
+}
+
+static void *keep(const void *bytes, size_t size) {
+    return memcpy(cache_allocate(block.cache, size), bytes, size);
+}
+
+static void describe(struct fragment *fragment) {
+    static struct trace_access accesses[TRACE_ACCESS_LIMIT];
+    uint8_t lengths[TRACE_BLOCK_LIMIT];
+    for (unsigned i = 0; i < block.step_count; i++) {
+        const struct step *step = &block.steps[i];
+        fragment->size += lengths[i] = step->length;
+        for (unsigned k = 0; block.keeps_accesses && k < step->access_count; k++) {
+            accesses[fragment->access_count] = step->accesses[k];
+            accesses[fragment->access_count++].instruction = (uint8_t)i;
+            fragment->entry_words += trace_access_words(&step->accesses[k]);
+        }
+    }
+    fragment->instruction_count = (uint16_t)block.step_count;
+    fragment->lengths = keep(lengths, block.step_count);
+    fragment->accesses = keep(accesses, fragment->access_count * sizeof *accesses);
+}
+
+/* A runtime's code is named now, before it is thrown away. */
+static bool ask_runtimes(struct walk *walk, uintptr_t address, struct trace_frame *frame) {
+    walk->frames = walk->next = &frame->value;
+    for (const struct agent_runtime *const *runtime = agent_runtimes; *runtime; runtime++)
+        if ((*runtime)->describe_code && (*runtime)->describe_code(walk, address))
+            return true;
+    return false;
+}
+
+static void announce(const struct fragment *fragment) {
+    static struct {
+        struct trace_block head;
+        uint8_t tail[TRACE_BLOCK_LIMIT * (sizeof(struct trace_frame) + 1) +
+                     TRACE_ACCESS_LIMIT * sizeof(struct trace_access)];
+    } record;
+    enum flow last = block.steps[block.step_count - 1].flow;
+    record.head = (struct trace_block){
+        .address = programs_address(block.steps),
+        .instruction_count = fragment->instruction_count,
+        .access_count = fragment->access_count,
+        .ending = last == FLOW_CALL     ? ENDS_WITH_CALL
+                  : last == FLOW_RETURN ? ENDS_WITH_RETURN
+                                        : ENDS_PLAINLY,
+    };
+    struct dl_find_object object;
+    bool is_generated = !block.view.is_fixed && _dl_find_object((void *)fragment->pc, &object) != 0;
+    struct walk walk = {.time_ns = is_generated ? session_now_ns() : 0};
+    uint8_t *tail = record.tail;
+    for (unsigned i = 0; i < block.step_count; i++) {
+        struct trace_frame frame = {programs_address(&block.steps[i]), 0};
+        if (is_generated && !ask_runtimes(&walk, frame.value, &frame) && !i)
+            record.head.perf_map_size = jit_watch();
+        emit_bytes(&tail, &frame, sizeof frame);
+    }
+    emit_bytes(&tail, fragment->accesses, fragment->access_count * sizeof *fragment->accesses);
+    emit_bytes(&tail, fragment->lengths, fragment->instruction_count);
+    cache_send(block.cache, TRACE_BLOCK, fragment->word, &record, tail - (uint8_t *)&record);
+}
+
+struct fragment *translate(struct cache *cache, uintptr_t pc) {
+    block.cache = cache;
+    code_map_view(pc, &block.view);
+    decode_steps(pc);
+    if (!block.step_count) {
+        static bool has_said;
+        if (block.view.size && block.steps->length && !has_said && (has_said = true))
+            session_note("made a far jump or return, which strata does not follow. About a "
+                         "millisecond of what came after each is not counted");
+        return NULL;
+    }
+    struct fragment *fragment = block.fragment = cache_allocate(cache, sizeof *fragment);
+    *fragment = (struct fragment){pc, .hook = code_map_hook(pc), .code = cache->next_code};
+    if (programs_address(block.steps)) {
+        unsigned costs = trace_wishes.cache ? block.step_count * (TRACE_EVENTS - 1) : 0;
+        fragment->word = cache_take_words(cache, 1 + costs);
+        fragment->costs = &cache->counts.words[fragment->word + 1];
+    }
+    block.keeps_accesses = fragment->word && (trace_wishes.cache || trace_wishes.memory);
+    describe(fragment);
+    simulator_prepare(cache, fragment);
+    if (fragment->word)
+        announce(fragment);
+    block_write(&block);
+    fragment->places = keep(block.places, block.place_count * sizeof *block.places);
+    fragment->place_count = (uint16_t)block.place_count;
+    cache_add(cache, fragment);
+    return fragment;
+}

@@ -1,0 +1,9 @@
+/* Copies a block of the program's code into a cache, with counters added. A block runs from
+ * wherever it is entered to the next branch or system call. */
+#pragma once
+
+#include "agent/trace/cache.h"
+
+/* Needs the lock. Returns NULL if nothing can run at the address, or if that is not for the tracer
+ * to run: then the processor has to try by itself. */
+struct fragment *translate(struct cache *cache, uintptr_t pc);

@@ -1,0 +1,125 @@
+#include "report/trace/conflicts.h"
+
+#include "base/memory.h"
+#include "report/trace/shadow.h"
+
+#include <stdlib.h>
+
+/* An access that has happened, by 1 + its index in the trace. */
+struct past_access {
+    uint64_t time;
+    uint32_t execution, stack;
+    uint32_t
+        paired_with[CONFLICT_KINDS]; /* so that a pair counts once, however many bytes it shares */
+};
+
+struct finder {
+    const struct profile *profile;
+    struct loops *loops;
+    struct shadow shadow;
+    struct past_access *past;
+    conflict_array conflicts;
+    struct table numbers;
+};
+
+static struct site line_of(const struct profile *profile, uint32_t stack) {
+    uint32_t node = profile->node_of_stack[stack];
+    const struct recording *recording = profile->recording;
+    const struct frame *frame =
+        node ? profile_frame(profile, node)
+             : &recording->frames.items[recording->stacks.items[stack].frame];
+    return (struct site){.function = frame->function, .file = frame->file, .line = frame->line};
+}
+
+/* The bytes that two accesses share begin where the higher one does, so that one names them. */
+static uint32_t shared_variable(const struct recorded_trace *trace, uint32_t earlier,
+                                uint32_t later) {
+    const struct memory_access *a = &trace->accesses.items[earlier - 1],
+                               *b = &trace->accesses.items[later - 1];
+    if (a->address != b->address)
+        return a->address > b->address ? a->variable : b->variable;
+    return *trace->variables.items[b->variable].name || !a->variable ? b->variable : a->variable;
+}
+
+static void pair(struct finder *finder, enum conflict_kind kind, uint32_t earlier, uint32_t later) {
+    const struct profile *profile = finder->profile;
+    const struct recorded_trace *trace = &profile->recording->trace;
+    struct past_access *first = &finder->past[earlier], *second = &finder->past[later];
+    if (!earlier || first->execution == second->execution || first->paired_with[kind] == later ||
+        !profile->node_of_stack[second->stack])
+        return;
+    first->paired_with[kind] = later;
+    uint32_t thread = trace->executions.items[second->execution].thread, number;
+    bool crosses = thread != trace->executions.items[first->execution].thread;
+    const struct conflict_key key = {
+        kind,
+        shared_variable(trace, earlier, later),
+        line_of(profile, first->stack),
+        line_of(profile, second->stack),
+        crosses,
+        crosses ? 0 : loops_carrier(finder->loops, thread, first->time),
+    };
+    if (table_number(&finder->numbers, &key, sizeof key, &number))
+        array_push(&finder->conflicts, (struct conflict){key, 0});
+    finder->conflicts.items[number].count++;
+}
+
+/* Returns the byte as it is afterwards. What an access reads before it writes needs no remembering.
+ */
+static struct shadow_byte touch(struct finder *finder, struct shadow_byte byte, unsigned kind,
+                                uint32_t access) {
+    if (kind & MEMORY_READ)
+        pair(finder, CONFLICT_RAW, byte.writer, access);
+    if (!(kind & MEMORY_WRITE))
+        return (struct shadow_byte){byte.writer,
+                                    shadow_add_read(&finder->shadow, access, byte.readers)};
+    pair(finder, CONFLICT_WAW, byte.writer, access);
+    for (uint32_t at = byte.readers; at; at = finder->shadow.reads.items[at].earlier)
+        pair(finder, CONFLICT_WAR, finder->shadow.reads.items[at].access, access);
+    return (struct shadow_byte){access, 0};
+}
+
+static void add_access(struct finder *finder, uint32_t process, uint32_t number) {
+    const struct memory_access *access =
+        &finder->profile->recording->trace.accesses.items[number - 1];
+    struct shadow_byte before = {UINT32_MAX, UINT32_MAX}, after = {0};
+    for (uint64_t done = 0, count; (count = access->size - done); done += count) {
+        struct shadow_byte *bytes =
+            shadow_bytes(&finder->shadow, process, access->address + done, &count);
+        for (uint64_t i = 0; i < count; i++) {
+            if (bytes[i].writer != before.writer || bytes[i].readers != before.readers)
+                after = touch(finder, before = bytes[i], access->kind, number);
+            bytes[i] = after;
+        }
+    }
+}
+
+conflict_array conflicts_find(const struct profile *profile, struct loops *loops) {
+    const struct recording *recording = profile->recording;
+    const struct recorded_trace *trace = &recording->trace;
+    struct finder finder = {profile, loops,
+                            .past = memory_zeroed(1 + trace->accesses.count, sizeof *finder.past)};
+    array_reserve(&finder.conflicts, 1);
+    uint64_t time = 0;
+    for (uint32_t index = 0, next = 0, end = 0; index < trace->executions.count;
+         index++, next = end) {
+        const struct execution *execution = &trace->executions.items[index];
+        const struct block *block = &trace->blocks.items[execution->block];
+        end += execution->access_count;
+        if (!profile_keeps(profile, execution->thread, execution->part, 0))
+            continue;
+        loops_begin_block(loops, execution);
+        for (uint32_t i = 0; i < block->instruction_count; i++) {
+            if (!i || block->stacks[i] != block->stacks[i - 1])
+                loops_step(loops, execution->thread, block->stacks[i], ++time);
+            while (next < end && trace->accesses.items[next].instruction == i) {
+                finder.past[++next] = (struct past_access){time, index, .stack = block->stacks[i]};
+                add_access(&finder, recording->threads.items[execution->thread].process, next);
+            }
+        }
+    }
+    shadow_free(&finder.shadow);
+    table_free(&finder.numbers);
+    free(finder.past);
+    return finder.conflicts;
+}

@@ -1,0 +1,242 @@
+/* --conflicts: the dependences by variable and pair of lines, and the loops that carry some. */
+#include "base/memory.h"
+#include "report/trace/conflicts.h"
+#include "report/views/rows.h"
+#include "report/views/view.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SHOWN_CONFLICTS = 30, SHOWN_LOOPS = 15 };
+
+static const char *const kind_names[CONFLICT_KINDS] = {"RAW", "WAR", "WAW"};
+
+struct answer {
+    const struct profile *profile;
+    struct loops loops;
+    conflict_array by_lines; /* with no loop */
+    conflict_array by_loop;  /* with no lines, in the order of their loops */
+    uint32_t *ranked_loops;  /* the most turns first */
+};
+
+static const struct variable *variable_of(const struct answer *answer,
+                                          const struct conflict *conflict) {
+    return &answer->profile->recording->trace.variables.items[conflict->key.variable];
+}
+
+/* Every call and every spilled register uses the stack again, which ties no turn to another. */
+static bool is_reuse_of_stack(const struct answer *answer, const struct conflict *conflict) {
+    const struct variable *variable = variable_of(answer, conflict);
+    return variable->is_on_stack && !*variable->name && conflict->key.kind != CONFLICT_RAW;
+}
+
+static void merge(conflict_array *into, struct table *numbers, struct conflict conflict) {
+    uint32_t number;
+    if (table_number(numbers, &conflict.key, sizeof conflict.key, &number))
+        array_push(into, (struct conflict){conflict.key, 0});
+    into->items[number].count += conflict.count;
+}
+
+static int most_first(const void *left, const void *right) {
+    const struct conflict *a = left, *b = right;
+    return (a->key.loop > b->key.loop) - (a->key.loop < b->key.loop)
+               ?: (a->count < b->count) - (a->count > b->count)
+                      ?: memcmp(&a->key, &b->key, sizeof a->key);
+}
+
+static int most_turns_first(const void *left, const void *right, void *loops) {
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    uint64_t x = ((struct loop *)loops)[a].turns, y = ((struct loop *)loops)[b].turns;
+    return (x < y) - (x > y) ?: (a > b) - (a < b);
+}
+
+static struct answer answer_of(const struct profile *profile) {
+    struct answer answer = {.profile = profile};
+    loops_find(&answer.loops, profile);
+    CLEANUP(array_free) conflict_array all = conflicts_find(profile, &answer.loops);
+    CLEANUP(table_free) struct table line_numbers = {0}, loop_numbers = {0};
+    array_reserve(&answer.by_lines, 1);
+    array_reserve(&answer.by_loop, 1);
+    for (const struct conflict *each = all.items; each < all.items + all.count; each++) {
+        struct conflict of_lines = *each, of_loop = *each;
+        of_lines.key.loop = 0;
+        of_loop.key.earlier = of_loop.key.later = (struct site){0};
+        merge(&answer.by_lines, &line_numbers, of_lines);
+        if (each->key.loop && !is_reuse_of_stack(&answer, each))
+            merge(&answer.by_loop, &loop_numbers, of_loop);
+    }
+    qsort(answer.by_lines.items, answer.by_lines.count, sizeof(struct conflict), most_first);
+    qsort(answer.by_loop.items, answer.by_loop.count, sizeof(struct conflict), most_first);
+
+    size_t count = answer.loops.all.count - 1;
+    answer.ranked_loops = memory_zeroed(count + 1, sizeof *answer.ranked_loops);
+    size_t kept = 0;
+    for (uint32_t id = 1; id <= count; id++)
+        if (profile->node_of_stack[answer.loops.all.items[id].header])
+            answer.ranked_loops[kept++] = id;
+    qsort_r(answer.ranked_loops, kept, sizeof(uint32_t), most_turns_first, answer.loops.all.items);
+    return answer;
+}
+
+static void answer_free(struct answer *answer) {
+    loops_free(&answer->loops);
+    array_free(&answer->by_lines);
+    array_free(&answer->by_loop);
+    free(answer->ranked_loops);
+}
+
+/* The first of those that a loop carries, and how many they are. */
+static const struct conflict *carried_by(const struct answer *answer, uint32_t loop,
+                                         size_t *count) {
+    const struct conflict *first = answer->by_loop.items, *end = first + answer->by_loop.count;
+    for (const struct conflict *limit = end; first < limit;) {
+        const struct conflict *middle = first + (limit - first) / 2;
+        *(middle->key.loop < loop ? &first : &limit) = middle + (middle->key.loop < loop);
+    }
+    for (*count = 0; first + *count < end && first[*count].key.loop == loop;)
+        ++*count;
+    return first;
+}
+
+static struct site site_of_loop(const struct answer *answer, uint32_t loop) {
+    const struct profile *profile = answer->profile;
+    return tally_line(profile, profile->node_of_stack[answer->loops.all.items[loop].header]);
+}
+
+static const char *name_of(const struct variable *variable) {
+    return *variable->name ? variable->name : variable->is_on_stack ? "[stack]" : "[unnamed]";
+}
+
+static void add_line_cell(struct sheet *sheet, const struct recording *recording,
+                          struct site site) {
+    CLEANUP(cleanup_free)
+    char *text = text_with_line(recording->functions.items[site.function].name,
+                                recording->files.items[site.file], site.line);
+    sheet_cell(sheet, STYLE_PLAIN, "%s", text);
+}
+
+static void print_conflicts(const struct answer *answer, bool all, const struct screen *screen) {
+    static const struct column columns[] = {
+        {"count", COLUMN_NUMBER}, {"kind", COLUMN_WORD}, {"variable", COLUMN_NAME},
+        {"first", COLUMN_NAME},   {"then", COLUMN_NAME}, {"", COLUMN_WORD},
+    };
+    CLEANUP(sheet_free) struct sheet sheet = {.columns = columns, .width = LENGTH(columns)};
+    size_t shown = 0;
+    for (size_t i = 0; i < answer->by_lines.count && (all || shown < SHOWN_CONFLICTS); i++) {
+        const struct conflict *conflict = &answer->by_lines.items[i];
+        const struct variable *variable = variable_of(answer, conflict);
+        if (!all && variable->is_on_stack && !*variable->name && !conflict->key.crosses_threads)
+            continue;
+        sheet_cell(&sheet, STYLE_BOLD, "%s", text_number(conflict->count).text);
+        sheet_cell(&sheet, STYLE_PLAIN, "%s", kind_names[conflict->key.kind]);
+        sheet_cell(&sheet, *variable->name ? STYLE_BOLD : STYLE_DIM, "%s", name_of(variable));
+        add_line_cell(&sheet, answer->profile->recording, conflict->key.earlier);
+        add_line_cell(&sheet, answer->profile->recording, conflict->key.later);
+        sheet_cell(&sheet, STYLE_BAD, "%s", conflict->key.crosses_threads ? "across threads" : "");
+        shown++;
+    }
+    if (shown)
+        sheet_print(&sheet, screen);
+    if (shown < answer->by_lines.count)
+        screen_line(
+            screen, STYLE_DIM,
+            "%s rarer, or of return addresses and saved registers; --min-percent 0 shows all.",
+            text_count(answer->by_lines.count - shown, "more is", "more are").text);
+    else if (!shown)
+        screen_line(screen, STYLE_PLAIN, "No execution of a block depends on another.");
+}
+
+/* As in "RAW total, RAW turn, WAW total". */
+static char *describe_carried(const struct answer *answer, uint32_t loop) {
+    enum { NAMED = 6 };
+    size_t count;
+    const struct conflict *carried = carried_by(answer, loop, &count);
+    char *text = memory_string(count ? "" : "none");
+    for (size_t kind = 0, named = 0; kind < CONFLICT_KINDS; kind++) {
+        for (size_t i = 0; i < count && named <= NAMED; i++) {
+            if (carried[i].key.kind != kind)
+                continue;
+            CLEANUP(cleanup_free) char *before = text;
+            text = named++ == NAMED
+                       ? memory_format("%s, ...", before)
+                       : memory_format("%s%s%s %s", before, *before ? ", " : "", kind_names[kind],
+                                       name_of(variable_of(answer, &carried[i])));
+        }
+    }
+    return text;
+}
+
+static void print_loops(const struct answer *answer, bool all, const struct screen *screen) {
+    static const struct column columns[] = {
+        {"turns", COLUMN_NUMBER},
+        {"loop", COLUMN_NAME},
+        {"dependences from one turn to a later one", COLUMN_NAME},
+    };
+    CLEANUP(sheet_free) struct sheet sheet = {.columns = columns, .width = LENGTH(columns)};
+    size_t count = 0;
+    for (uint32_t loop; (loop = answer->ranked_loops[count]); count++) {
+        if (!all && count >= SHOWN_LOOPS)
+            continue;
+        CLEANUP(cleanup_free) char *carried = describe_carried(answer, loop);
+        sheet_cell(&sheet, STYLE_BOLD, "%s", text_number(answer->loops.all.items[loop].turns).text);
+        add_line_cell(&sheet, answer->profile->recording, site_of_loop(answer, loop));
+        sheet_cell(&sheet, strcmp(carried, "none") == 0 ? STYLE_GOOD : STYLE_PLAIN, "%s", carried);
+    }
+    if (!count)
+        return;
+    fputc('\n', screen->stream);
+    sheet_print(&sheet, screen);
+    if (!all && count > SHOWN_LOOPS)
+        screen_line(screen, STYLE_DIM, "And %s; --min-percent 0 shows all.",
+                    text_count(count - SHOWN_LOOPS, "more loop", "more loops").text);
+}
+
+static void print(const struct view_request *request, const struct screen *screen) {
+    CLEANUP(answer_free) struct answer answer = answer_of(request->profile);
+    print_conflicts(&answer, request->min_percent == 0, screen);
+    print_loops(&answer, request->min_percent == 0, screen);
+}
+
+static json_t *conflict_json(const struct answer *answer, const struct conflict *conflict) {
+    const struct variable *variable = variable_of(answer, conflict);
+    return json_pack("{ss so sb so sI}", "kind", kind_names[conflict->key.kind], "symbol",
+                     rows_json_optional(variable->name), "on_stack", variable->is_on_stack,
+                     "frame_of", rows_json_optional(variable->function), "count",
+                     (json_int_t)conflict->count);
+}
+
+static json_t *line_json(const struct recording *recording, struct site site) {
+    return json_pack("{so so so}", "name",
+                     text_json(recording->functions.items[site.function].name), "file",
+                     rows_json_optional(recording->files.items[site.file]), "line",
+                     site.line ? json_integer(site.line) : json_null());
+}
+
+static void add_json(const struct view_request *request, json_t *report) {
+    const struct recording *recording = request->profile->recording;
+    CLEANUP(answer_free) struct answer answer = answer_of(request->profile);
+    json_t *conflicts = json_array(), *loops = json_array();
+    for (size_t i = 0; i < answer.by_lines.count; i++) {
+        const struct conflict *conflict = &answer.by_lines.items[i];
+        json_t *row = conflict_json(&answer, conflict);
+        json_object_set_new(row, "first", line_json(recording, conflict->key.earlier));
+        json_object_set_new(row, "then", line_json(recording, conflict->key.later));
+        json_object_set_new(row, "across_threads", json_boolean(conflict->key.crosses_threads));
+        json_array_append_new(conflicts, row);
+    }
+    for (const uint32_t *loop = answer.ranked_loops; *loop; loop++) {
+        size_t count;
+        const struct conflict *carried = carried_by(&answer, *loop, &count);
+        json_t *row = line_json(recording, site_of_loop(&answer, *loop)), *list = json_array();
+        for (size_t i = 0; i < count; i++)
+            json_array_append_new(list, conflict_json(&answer, &carried[i]));
+        rows_json_number(row, "turns", answer.loops.all.items[*loop].turns);
+        json_object_set_new(row, "carried", list);
+        json_array_append_new(loops, row);
+    }
+    json_object_set_new(report, "conflicts", conflicts);
+    json_object_set_new(report, "loops", loops);
+}
+
+const struct view conflicts_view = {print, add_json};

@@ -1,0 +1,240 @@
+#include "report/trace/loops.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+struct pending_call {
+    uint64_t return_address;
+    uint32_t instruction;
+};
+
+/* One thread, as its executions are followed. */
+struct walker {
+    const struct block *last;
+    ARRAY(struct pending_call) calls;
+    ARRAY(struct lap) laps; /* outermost first */
+};
+
+static uint64_t end_of(const struct block *block) {
+    uint64_t end = block->address;
+    for (size_t i = 0; i < block->instruction_count; i++)
+        end += block->lengths[i];
+    return end;
+}
+
+/* Returns the instruction of the same call that leads to the block, or 0. A return that fits no
+ * call leaves the calls alone, as that of a signal handler must. */
+static uint32_t follow(const struct recording *recording, struct walker *walker,
+                       const struct block *block) {
+    enum { DEEPEST_SEARCH = 64 };
+    const struct block *last = walker->last;
+    walker->last = block;
+    if (!last)
+        return 0;
+    uint32_t from = last->stacks[last->instruction_count - 1];
+    if (last->ending == BLOCK_CALLS) {
+        array_push(&walker->calls, (struct pending_call){end_of(last), from});
+        return 0;
+    }
+    if (last->ending == BLOCK_ENDS_PLAINLY &&
+        events_outermost_function(recording, from) ==
+            events_outermost_function(recording, block->stacks[0]))
+        return from;
+    for (size_t i = walker->calls.count; i-- && walker->calls.count - i <= DEEPEST_SEARCH;)
+        if (walker->calls.items[i].return_address == block->address)
+            return walker->calls.items[walker->calls.count = i].instruction;
+    return 0;
+}
+
+struct edge {
+    uint32_t from, to;
+    uint32_t next_out, next_in; /* in the lists of those two; 0 ends a list */
+};
+
+struct vertex {
+    uint32_t first_out, first_in;
+    uint32_t entered, left; /* the times of a depth-first search */
+};
+
+struct graph {
+    struct vertex *vertices; /* by instruction; 0 leads to wherever a call begins */
+    ARRAY(struct edge) edges;
+    struct table known;
+    ARRAY(uint32_t) finished; /* in the order in which the search left them */
+};
+
+static void add_edge(struct graph *graph, uint32_t from, uint32_t to) {
+    const uint32_t key[] = {from, to};
+    if (!table_number(&graph->known, key, sizeof key, &(uint32_t){0}))
+        return;
+    array_push(&graph->edges, (struct edge){from, to, graph->vertices[from].first_out,
+                                            graph->vertices[to].first_in});
+    graph->vertices[from].first_out = graph->vertices[to].first_in =
+        (uint32_t)graph->edges.count - 1;
+}
+
+static void draw(struct loops *loops, struct graph *graph) {
+    const struct recording *recording = loops->profile->recording;
+    const struct recorded_trace *trace = &recording->trace;
+    CLEANUP(cleanup_free) bool *drawn = memory_zeroed(trace->blocks.count, sizeof *drawn);
+    array_push(&graph->edges, (struct edge){0});
+    for (size_t i = 0; i < trace->executions.count; i++) {
+        const struct execution *execution = &trace->executions.items[i];
+        const struct block *block = &trace->blocks.items[execution->block];
+        if (!profile_keeps(loops->profile, execution->thread, execution->part, 0))
+            continue;
+        add_edge(graph, follow(recording, &loops->threads[execution->thread], block),
+                 block->stacks[0]);
+        for (size_t k = 1; !drawn[execution->block] && k < block->instruction_count; k++)
+            if (block->stacks[k - 1] != block->stacks[k]) /* as all are, in code without names */
+                add_edge(graph, block->stacks[k - 1], block->stacks[k]);
+        drawn[execution->block] = true;
+    }
+}
+
+/* From the entries in the order in which they were first taken, so that one which leads into the
+ * middle of a loop, as after a signal, finds that loop done. */
+static void search(struct graph *graph) {
+    CLEANUP(array_free) ARRAY(uint32_t) path = {0};
+    uint32_t time = 0;
+    for (const struct edge *entry = graph->edges.items + 1;
+         entry < graph->edges.items + graph->edges.count; entry++) {
+        if (!entry->from && !graph->vertices[entry->to].entered)
+            array_push(&path, entry->to);
+        while (path.count) {
+            struct vertex *vertex = &graph->vertices[path.items[path.count - 1]];
+            const struct edge *edge = &graph->edges.items[vertex->first_out];
+            vertex->entered = vertex->entered ?: ++time;
+            if (!vertex->first_out) {
+                vertex->left = ++time;
+                array_push(&graph->finished, path.items[--path.count]);
+                continue;
+            }
+            vertex->first_out = edge->next_out;
+            if (!graph->vertices[edge->to].entered)
+                array_push(&path, edge->to);
+        }
+    }
+}
+
+static bool is_below(const struct graph *graph, uint32_t vertex, uint32_t header) {
+    return graph->vertices[vertex].entered >= graph->vertices[header].entered &&
+           graph->vertices[vertex].left <= graph->vertices[header].left;
+}
+
+/* A loop's body is all below its header that leads back to it. Inner loops have been found, and
+ * each is passed through by its own header. */
+static void find_body(struct loops *loops, const struct graph *graph, uint32_t header) {
+    CLEANUP(array_free) ARRAY(uint32_t) work = {0};
+    uint32_t id = (uint32_t)loops->all.count;
+    array_push(&work, header);
+    while (work.count) {
+        uint32_t in = graph->vertices[work.items[--work.count]].first_in;
+        for (; in; in = graph->edges.items[in].next_in) {
+            uint32_t from = graph->edges.items[in].from, inner = loops->innermost[from];
+            if (!from || !is_below(graph, from, header))
+                continue;
+            if (loops->all.count == id) {
+                array_push(&loops->all, (struct loop){.header = header});
+                loops->innermost[header] = id;
+            }
+            while (loops->all.items[inner].outer)
+                inner = loops->all.items[inner].outer;
+            if (inner == id || from == header)
+                continue;
+            *(inner ? &loops->all.items[inner].outer : &loops->innermost[from]) = id;
+            array_push(&work, inner ? loops->all.items[inner].header : from);
+        }
+    }
+}
+
+void loops_find(struct loops *loops, const struct profile *profile) {
+    const struct recording *recording = profile->recording;
+    *loops = (struct loops){
+        .profile = profile,
+        .innermost = memory_zeroed(recording->stacks.count, sizeof *loops->innermost),
+        .threads = memory_zeroed(recording->threads.count, sizeof *loops->threads),
+    };
+    array_push(&loops->all, (struct loop){0});
+    struct graph graph = {.vertices =
+                              memory_zeroed(recording->stacks.count, sizeof *graph.vertices)};
+    draw(loops, &graph);
+    search(&graph);
+    for (size_t i = 0; i < graph.finished.count; i++)
+        find_body(loops, &graph, graph.finished.items[i]);
+    for (size_t id = 0; id < recording->threads.count; id++) {
+        loops->threads[id].last = NULL;
+        loops->threads[id].calls.count = 0;
+    }
+    free(graph.vertices);
+    array_free(&graph.edges);
+    array_free(&graph.finished);
+    table_free(&graph.known);
+}
+
+void loops_free(struct loops *loops) {
+    for (size_t id = 0; id < loops->profile->recording->threads.count; id++) {
+        array_free(&loops->threads[id].calls);
+        array_free(&loops->threads[id].laps);
+    }
+    array_free(&loops->all);
+    free(loops->innermost);
+    free(loops->threads);
+}
+
+void loops_begin_block(struct loops *loops, const struct execution *execution) {
+    const struct recording *recording = loops->profile->recording;
+    follow(recording, &loops->threads[execution->thread],
+           &recording->trace.blocks.items[execution->block]);
+}
+
+static bool encloses(const struct loops *loops, uint32_t outer, uint32_t inner) {
+    while (inner && inner != outer)
+        inner = loops->all.items[inner].outer;
+    return inner;
+}
+
+static void enter(struct loops *loops, struct walker *walker, uint32_t loop, uint32_t current,
+                  uint64_t time) {
+    size_t first = walker->laps.count, count = 0;
+    for (uint32_t each = loop; each != current; each = loops->all.items[each].outer)
+        count++;
+    array_reserve(&walker->laps, count);
+    for (walker->laps.count += count; count--; loop = loops->all.items[loop].outer) {
+        walker->laps.items[first + count] =
+            (struct lap){loop, (uint32_t)walker->calls.count, time, time};
+        loops->all.items[loop].turns++;
+    }
+}
+
+void loops_step(struct loops *loops, uint32_t thread, uint32_t instruction, uint64_t time) {
+    struct walker *walker = &loops->threads[thread];
+    uint32_t loop = loops->innermost[instruction];
+    struct lap *lap = NULL;
+    for (; walker->laps.count && !lap; walker->laps.count -= !lap) {
+        struct lap *top = &walker->laps.items[walker->laps.count - 1];
+        if (top->call_depth < walker->calls.count)
+            break;
+        if (top->call_depth == walker->calls.count && encloses(loops, top->loop, loop))
+            lap = top;
+    }
+    if (loop != (lap ? lap->loop : 0)) {
+        enter(loops, walker, loop, lap ? lap->loop : 0, time);
+    } else if (lap && instruction == loops->all.items[loop].header) {
+        lap->turn_began = time;
+        loops->all.items[loop].turns++;
+    }
+}
+
+uint32_t loops_carrier(const struct loops *loops, uint32_t thread, uint64_t time) {
+    const struct walker *walker = &loops->threads[thread];
+    size_t low = 0, high = walker->laps.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        bool had_begun = walker->laps.items[middle].began <= time;
+        *(had_begun ? &low : &high) = middle + had_begun;
+    }
+    return low && time < walker->laps.items[low - 1].turn_began ? walker->laps.items[low - 1].loop
+                                                                : 0;
+}

@@ -1,0 +1,127 @@
+/* A trace by function, by line and by block. */
+#include "base/memory.h"
+#include "report/trace/tables.h"
+#include "report/views/parts.h"
+#include "report/views/rows.h"
+#include "report/views/view.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static void print_functions(const struct view_request *request, const struct screen *screen) {
+    enum { PARTS = 12 };
+    CLEANUP(figures_free) struct figures_table table = figures_of_functions(request->profile);
+    parts_print(request->profile, request->min_percent > 0 ? PARTS : SIZE_MAX, screen);
+    tables_print(request->profile, &table, SIZE_MAX, request->min_percent, screen);
+}
+
+static void add_functions(const struct view_request *request, json_t *report) {
+    CLEANUP(figures_free) struct figures_table table = figures_of_functions(request->profile);
+    json_t *list = tables_json_rows(request->profile->recording, &table);
+    for (size_t i = 0; i < table.rows.count; i++)
+        rows_json_number(json_array_get(list, i), "calls", table.rows.items[i].calls);
+    json_object_set_new(report, "functions", list);
+}
+
+const struct view traced_functions_view = {print_functions, add_functions};
+
+static void print_lines(const struct view_request *request, const struct screen *screen) {
+    CLEANUP(figures_free) struct figures_table table = figures_of_lines(request->profile);
+    tables_print(request->profile, &table, SIZE_MAX, request->min_percent, screen);
+}
+
+static void add_lines(const struct view_request *request, json_t *report) {
+    CLEANUP(figures_free) struct figures_table table = figures_of_lines(request->profile);
+    json_object_set_new(report, "lines", tables_json_rows(request->profile->recording, &table));
+}
+
+const struct view traced_lines_view = {print_lines, add_lines};
+
+struct ranked {
+    const struct block *block;
+    uint64_t executions, instructions;
+};
+
+typedef ARRAY(struct ranked) ranked_array;
+
+static int heaviest_first(const void *left, const void *right) {
+    const struct ranked *a = left, *b = right;
+    return (a->instructions < b->instructions) - (a->instructions > b->instructions)
+               ?: (a->block > b->block) - (a->block < b->block);
+}
+
+static ranked_array rank_blocks(const struct profile *profile) {
+    const struct recorded_trace *trace = &profile->recording->trace;
+    CLEANUP(cleanup_free) uint64_t *sums = memory_zeroed(trace->blocks.count, sizeof *sums);
+    for (size_t i = 0; i < trace->block_counts.count; i++) {
+        const struct block_count *count = &trace->block_counts.items[i];
+        if (profile_keeps(profile, count->thread, count->part,
+                          trace->blocks.items[count->block].stacks[0]))
+            sums[count->block] += count->executions;
+    }
+    ranked_array ranked = {0};
+    array_reserve(&ranked, 1);
+    for (size_t id = 1; id < trace->blocks.count; id++)
+        if (sums[id])
+            array_push(&ranked,
+                       (struct ranked){&trace->blocks.items[id], sums[id],
+                                       sums[id] * trace->blocks.items[id].instruction_count});
+    qsort(ranked.items, ranked.count, sizeof *ranked.items, heaviest_first);
+    return ranked;
+}
+
+static uint32_t first_node(const struct profile *profile, const struct block *block) {
+    return profile->node_of_stack[block->stacks[0]];
+}
+
+static void print_blocks(const struct view_request *request, const struct screen *screen) {
+    enum { FEWEST_ROWS = 10 };
+    static const struct column columns[] = {
+        {"Ir", COLUMN_NUMBER},     {"share", COLUMN_NUMBER},   {"executions", COLUMN_NUMBER},
+        {"length", COLUMN_NUMBER}, {"address", COLUMN_NUMBER}, {"layer", COLUMN_WORD},
+        {"function", COLUMN_NAME}, {"where", COLUMN_NAME},
+    };
+    const struct profile *profile = request->profile;
+    print_functions(request, screen);
+    CLEANUP(array_free) ranked_array ranked = rank_blocks(profile);
+    CLEANUP(sheet_free) struct sheet sheet = {.columns = columns, .width = LENGTH(columns)};
+    double least = request->min_percent / 100 * (double)profile->total.samples;
+    for (size_t i = 0; i < ranked.count; i++) {
+        const struct ranked *row = &ranked.items[i];
+        if (i >= FEWEST_ROWS && (double)row->instructions < least)
+            break;
+        uint32_t node = first_node(profile, row->block);
+        sheet_cell(&sheet, STYLE_BOLD, "%s", text_number(row->instructions).text);
+        sheet_cell(&sheet, STYLE_PLAIN, "%s",
+                   text_share(row->instructions, profile->total.samples).text);
+        sheet_cell(&sheet, STYLE_PLAIN, "%s", text_number(row->executions).text);
+        sheet_cell(&sheet, STYLE_PLAIN, "%" PRIu32, row->block->instruction_count);
+        sheet_cell(&sheet, STYLE_DIM, "%" PRIx64, profile_frame(profile, node)->address);
+        rows_site_cells(&sheet, profile->recording, tally_line(profile, node));
+    }
+    fputc('\n', screen->stream);
+    screen_line(screen, STYLE_BOLD, "The hottest of %s",
+                text_count(ranked.count, "distinct block", "distinct blocks").text);
+    sheet_print(&sheet, screen);
+}
+
+static void add_blocks(const struct view_request *request, json_t *report) {
+    const struct profile *profile = request->profile;
+    CLEANUP(array_free) ranked_array ranked = rank_blocks(profile);
+    json_t *list = json_array();
+    for (const struct ranked *each = ranked.items; each < ranked.items + ranked.count; each++) {
+        uint32_t node = first_node(profile, each->block);
+        struct site site = tally_line(profile, node);
+        json_t *row =
+            json_pack("{so so}", "name", text_json(profile_function(profile, node)->name), "file",
+                      rows_json_optional(profile->recording->files.items[site.file]));
+        json_object_set_new(row, "line", site.line ? json_integer(site.line) : json_null());
+        rows_json_number(row, "address", each->block->address);
+        rows_json_number(row, "length", each->block->instruction_count);
+        rows_json_number(row, "executions", each->executions);
+        json_array_append_new(list, row);
+    }
+    json_object_set_new(report, "distinct_blocks", list);
+}
+
+const struct view blocks_view = {print_blocks, add_blocks};

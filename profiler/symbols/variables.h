@@ -1,0 +1,19 @@
+/* Where an image's variables lie: global ones by its symbols, and local ones by DWARF. */
+#pragma once
+
+#include "symbols/image.h"
+#include "symbols/object_file.h"
+
+/* Starts zeroed. */
+struct globals {
+    bool is_read;
+    struct spans spans; /* values index `symbols` */
+    ARRAY(const char *) symbols;
+};
+
+/* As object_file_global. */
+const char *variables_find_global(struct globals *globals, struct image *image, uint64_t address);
+void variables_free(struct globals *globals);
+
+/* Adds those of a function that are in scope and on the stack at an address of the DWARF's. */
+void variables_add_locals(Dwarf_Die *function, uint64_t address, local_array *locals);

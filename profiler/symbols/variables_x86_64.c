@@ -1,0 +1,104 @@
+#include "symbols/variables.h"
+
+#include "symbols/dies.h"
+
+#include <dwarf.h>
+
+enum { DEEPEST_SCOPE = 64, DWARF_RBP = 6, DWARF_RSP = 7 };
+
+static void read_globals(struct globals *globals, struct image *image) {
+    int count = dwfl_module_getsymtab(image->module);
+    for (int i = 1; i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr address;
+        const char *name =
+            dwfl_module_getsym_info(image->module, i, &symbol, &address, NULL, NULL, NULL);
+        if (!name || !*name || GELF_ST_TYPE(symbol.st_info) != STT_OBJECT || !symbol.st_size ||
+            symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS)
+            continue;
+        spans_add(&globals->spans, address, address + symbol.st_size,
+                  (uint32_t)globals->symbols.count);
+        array_push(&globals->symbols, name);
+    }
+    spans_sort(&globals->spans);
+    globals->is_read = true;
+}
+
+const char *variables_find_global(struct globals *globals, struct image *image, uint64_t address) {
+    if (!globals->is_read)
+        read_globals(globals, image);
+    const struct span *span = spans_find(&globals->spans, address);
+    return span ? globals->symbols.items[span->value] : NULL;
+}
+
+void variables_free(struct globals *globals) {
+    spans_free(&globals->spans);
+    array_free(&globals->symbols);
+}
+
+/* The location at an address, if it is a single step. */
+static const Dwarf_Op *location_of(Dwarf_Die *die, int attribute, uint64_t address) {
+    Dwarf_Attribute found;
+    Dwarf_Op *steps;
+    size_t count;
+    if (!dwarf_attr_integrate(die, attribute, &found) ||
+        dwarf_getlocation_addr(&found, address, &steps, &count, 1) != 1 || count != 1)
+        return NULL;
+    return steps;
+}
+
+static bool place_by_register(const Dwarf_Op *step, struct local *local) {
+    if (step->atom != DW_OP_breg0 + DWARF_RBP && step->atom != DW_OP_breg0 + DWARF_RSP)
+        return false;
+    local->base =
+        step->atom == DW_OP_breg0 + DWARF_RBP ? LOCAL_AT_FRAME_POINTER : LOCAL_AT_STACK_POINTER;
+    local->offset += (int64_t)step->number;
+    return true;
+}
+
+static bool place(const Dwarf_Op *step, const Dwarf_Op *frame_base, struct local *local) {
+    if (step->atom != DW_OP_fbreg)
+        return place_by_register(step, local);
+    local->offset = (int64_t)step->number;
+    if (!frame_base)
+        return false;
+    if (frame_base->atom == DW_OP_call_frame_cfa)
+        local->base = LOCAL_AT_FRAME;
+    else if (frame_base->atom == DW_OP_reg0 + DWARF_RBP)
+        local->base = LOCAL_AT_FRAME_POINTER;
+    else if (frame_base->atom == DW_OP_reg0 + DWARF_RSP)
+        local->base = LOCAL_AT_STACK_POINTER;
+    else
+        return place_by_register(frame_base, local);
+    return true;
+}
+
+static void add_variable(Dwarf_Die *variable, const Dwarf_Op *frame_base, uint64_t address,
+                         local_array *locals) {
+    struct local local = {.name = dwarf_diename(variable)};
+    const Dwarf_Op *step = location_of(variable, DW_AT_location, address);
+    Dwarf_Attribute reference;
+    Dwarf_Die type;
+    if (local.name && step && place(step, frame_base, &local) &&
+        dwarf_formref_die(dwarf_attr_integrate(variable, DW_AT_type, &reference), &type) &&
+        dwarf_aggregate_size(&type, &local.size) == 0)
+        array_push(locals, local);
+}
+
+/* A block without code of its own is all of its parent. */
+static void add_scope(Dwarf_Die *scope, const Dwarf_Op *frame_base, uint64_t address,
+                      local_array *locals, int depth) {
+    FOR_EACH_CHILD(child, scope) {
+        int tag = dwarf_tag(&child);
+        bool has_code = dwarf_hasattr(&child, DW_AT_low_pc) || dwarf_hasattr(&child, DW_AT_ranges);
+        if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter)
+            add_variable(&child, frame_base, address, locals);
+        else if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) &&
+                 depth < DEEPEST_SCOPE && (!has_code || dwarf_haspc(&child, address) == 1))
+            add_scope(&child, frame_base, address, locals, depth + 1);
+    }
+}
+
+void variables_add_locals(Dwarf_Die *function, uint64_t address, local_array *locals) {
+    add_scope(function, location_of(function, DW_AT_frame_base, address), address, locals, 0);
+}

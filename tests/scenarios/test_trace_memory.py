@@ -1,0 +1,84 @@
+"""--memory: each access of each execution, and the conflicts between them."""
+
+from pathlib import Path
+
+import pytest
+
+from workbench import line_of
+
+CPU_FLAGS = Path("/proc/cpuinfo").read_text().split()
+
+# For each kind: the processor's flag that it needs, and its reads and writes as offsets and sizes.
+ACCESSES = {
+    "copy": ("", [(128, 20)], [(0, 20)]),
+    "backwards": ("", [], [(48, 24)]),
+    "search": ("", [(0, 10)], [(9, 1)]),
+    "compare": ("", [(0, 5), (200, 5)], [(204, 1)]),
+    "stack": ("", [(56, 8), (72, 8)], [(56, 8), (62, 2), (80, 8)]),
+    "modify": ("", [(2, 2)], [(2, 2)]),
+    "bit": ("", [(24, 4)], [(24, 4)]),
+    "prefixed": ("", [(0, 8)], []),
+    "vector": ("avx", [(3, 32)], [(100, 16)]),
+    "masked": ("avx2", [], [(0, 4), (8, 8), (28, 4)]),
+    "gather": ("avx2", [(52, 4), (92, 4), (124, 4), (224, 4)], []),
+    "masked512": ("avx512bw", [(65, 3), (124, 4)], [(8, 24)]),
+    "scatter512": ("avx512f", [], [(16, 4), (248, 4)]),
+    "compress512": ("avx512f", [(32, 4)], [(4, 12)]),
+}
+
+
+@pytest.mark.parametrize("kind", ACCESSES)
+def test_an_instruction_touches_exactly_its_bytes(bench, kind):
+    flag, reads, writes = ACCESSES[kind]
+    if flag and flag not in CPU_FLAGS:
+        pytest.skip(f"this processor lacks {flag}")
+    program = bench.build("trace/accesses.c", "-no-pie")
+    area = int(bench.must(f"nm {program} | grep ' area$'").split()[0], 16)
+    bench.trace(f"{program} {kind}", f"--memory --cache --in do_{kind}")
+    executions = bench.executions()
+    assert [reads, writes] == [
+        sorted((access["address"] - area, access["size"]) for execution in executions
+               for access in execution[way] if access["symbol"] == "area")
+        for way in ("reads", "writes")]
+
+
+@pytest.mark.parametrize("compiler", ["gcc -O0", "gcc -O2", "clang -O0", "clang -O1"])
+def test_conflicts_name_their_variables_and_loops(bench, compiler):
+    bench.must(f'{compiler} -g "$P/trace/loops.c" -o loops -pthread')
+    bench.trace("./loops", "--memory --start-paused")
+    report = bench.report("--conflicts")
+
+    def count(symbol, kind, across=False):
+        return sum(row["count"] for row in report["conflicts"]
+                   if (row["symbol"], row["kind"], row["across_threads"]) == (symbol, kind, across))
+
+    assert (count("total", "RAW"), count("total", "WAW"), count("total", "WAR")) == (9, 9, 0)
+    assert count("output", "RAW") == 10
+    assert (count("on_stack", "WAR"), count("on_stack", "RAW")) == (9, 0)
+    assert (count("packed", "WAW"), count("packed", "RAW")) == (0, 2)
+    assert (count("mailbox", "RAW", across=True), count("mailbox", "RAW")) == (1, 0)
+    line = line_of("trace/loops.c", "the sum")
+    assert {(row["first"]["line"], row["then"]["line"]) for row in report["conflicts"]
+            if row["symbol"] == "total"} == {(line, line)}
+
+    carried = {loop["name"]: {(row["kind"], row["symbol"]) for row in loop["carried"]
+                              if row["symbol"] != "i"} for loop in report["loops"]}
+    assert carried["independent"] == set()
+    assert carried["summing"] == {("RAW", "total"), ("WAW", "total")}
+    assert carried["shifting"] == {("WAR", "on_stack")}
+    assert "across threads" in bench.ask("report p.strata --conflicts --min-percent 0")
+
+
+def test_ten_turns_are_ten_entries(bench):
+    bench.trace(bench.build("trace/loops.c"), "--memory --start-paused")
+    turns = [execution for execution in bench.executions()
+             if any(read["symbol"] == "input" for read in execution["reads"])]
+    first = turns[0]["writes"][0]["address"]
+    assert [turn["writes"][0]["address"] - first for turn in turns] == list(range(0, 40, 4))
+
+
+def test_the_size_limit_stops_the_trace_and_not_the_program(bench):
+    done = bench.trace(f"{bench.build('trace/sorter.c')} 300000",
+                       "--memory --max-size 100K --in region")
+    assert "size limit of 102400 bytes" in done.said
+    assert 1000 < len(bench.executions()) < 102400 / 24

@@ -1,0 +1,74 @@
+"""Programs can't tell that they are traced, and nothing that they do escapes the count."""
+
+import pytest
+
+STEPS = {"faults": 8, "handlers": 5, "exceptions": 50, "jumps": 20, "fibers": 10, "threads": 40001,
+         "children": 231, "plugins": 3, "jit": 10, "own_text": 3}
+
+
+@pytest.fixture
+def ordeals(bench):
+    for name, value in (("one", 1), ("two", 2)):
+        bench.must(f'gcc -O2 -shared -fPIC -DVALUE={value} "$P/trace/answer.c" -o {name}.so')
+    return bench.build("trace/ordeals.cc", "-O1 -rdynamic")
+
+
+@pytest.mark.parametrize("ordeal", STEPS)
+def test_an_ordeal_ends_the_same_and_is_counted(bench, ordeals, ordeal):
+    for options in ("", "--cache", "--memory"):
+        bench.trace(f"{ordeals} {ordeal}", options)
+        step = bench.functions()["step"]
+        assert (step["calls"], step["instructions"]) == (STEPS[ordeal], 6 * STEPS[ordeal]), options
+        assert bench.report()["warnings"] == [] or ordeal == "jit"
+
+
+@pytest.mark.parametrize("ordeal", STEPS)
+def test_an_ordeal_around_a_region_runs_natively(bench, ordeals, ordeal):
+    bench.trace(f"{ordeals} {ordeal}", "--in step")
+    assert bench.report()["instructions"] == 6 * STEPS[ordeal]
+
+
+@pytest.mark.parametrize("ordeal, function, steps", [
+    ("exceptions", "throw_from", 50), ("jumps", "jump_away", 10), ("fibers", "fibers", 10),
+    ("faults", "faults", 8), ("threads", "worker", 40000), ("own_text", "patched", 0)])
+def test_a_region_ends_however_it_is_left(bench, ordeals, ordeal, function, steps):
+    bench.trace(f"{ordeals} {ordeal}", f"--in {function}")
+    functions = bench.functions()
+    assert functions.get("step", {"calls": 0})["calls"] == steps
+    assert "main" not in functions and (function == ordeal or ordeal not in functions)
+
+
+def test_plugins_at_one_address_keep_their_own_counts(bench, ordeals):
+    bench.trace(f"{ordeals} plugins")
+    assert sorted((row["object"][-6:], row["calls"]) for row in bench.report()["functions"]
+                  if row["name"] == "answer") == [("one.so", 2), ("two.so", 1)]
+
+
+@pytest.mark.parametrize("command", [
+    "sh -c 'seq 100000 | gzip -9 | gzip -d | cksum'",
+    "/usr/bin/python3 -c 'import json, re; print(json.dumps(re.findall(\"a+\", \"baa\" * 99)))'",
+    "octave-cli --no-history --eval 'disp(sum(svd(magic(20)))); try, error(\"x\"); catch, end'",
+])
+def test_a_real_program_prints_the_same_from_start_to_end(bench, command):
+    bench.trace(command)
+    assert bench.report()["instructions"] > 10_000_000
+
+
+def test_javac_writes_the_same_class(bench):
+    bench.must('javac -d alone "$P/trace/Divide.java"')
+    assert bench.record('javac -d traced "$P/trace/Divide.java"', verb="trace").returncode == 0
+    bench.must("cmp alone/Divide.class traced/Divide.class")
+    assert "java.lang.String.hashCode" in bench.functions("--layer java")
+
+
+def test_a_jvm_divides_by_zero_and_has_its_compiled_methods_named(bench):
+    bench.must('javac -d . "$P/trace/Divide.java"')
+    bench.trace("java -Xbatch -cp . Divide")
+    share = bench.functions()["Divide.share"]
+    assert share["layer"] == "java" and share["instructions"] > 500_000
+
+
+def test_one_function_inside_octave_is_traced_alone(bench):
+    (bench.folder / "twice.m").write_text("function y = twice(x)\n  y = 2 * x;\nend\n")
+    bench.trace("octave-cli --no-history --eval 'for i = 1:3, disp(twice(i)); end'", "--in twice")
+    assert 1000 < bench.report()["instructions"] < 1_000_000
