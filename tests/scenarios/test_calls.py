@@ -140,6 +140,16 @@ def test_the_variants_of_a_constructor_or_destructor_make_one_call(bench, build)
     assert bench.counts() == {"Node::Node": 11, "Node::~Node": 11}
 
 
+def test_counted_overloads_without_lines_are_told_apart(bench):
+    (bench.folder / "twins.cc").write_text("""
+        int twin(int x) { return x; }
+        int twin(double x) { return x; }
+        int main() { return twin(0) + twin(0) + twin(0.5); }""")
+    bench.must("g++ twins.cc -o twins")
+    said = bench.record("./twins", "--calls twin").said
+    assert re.search(r" 2 .* twin\(int\)", said) and re.search(r" 1 .* twin\(double\)", said), said
+
+
 def test_an_uncalled_function_has_a_count_of_zero(built):
     built.record("./tangle vectors", "--calls seen::jumper")
     assert built.counts() == {"seen::jumper": 0}

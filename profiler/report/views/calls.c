@@ -11,6 +11,9 @@ void calls_print_table(const struct recording *recording, const count_array *cou
         {"where", COLUMN_NAME},
     };
     CLEANUP(sheet_free) struct sheet sheet = {.columns = columns, .width = LENGTH(columns)};
+    CLEANUP(table_free) struct table namesakes = {0};
+    for (size_t i = 0; i < counts->count && i < limit; i++)
+        rows_add_namesake(&namesakes, recording, counts->items[i].site);
     uint64_t untimed = 0;
     for (size_t i = 0; i < counts->count && i < limit; i++) {
         const struct count *count = &counts->items[i];
@@ -19,7 +22,7 @@ void calls_print_table(const struct recording *recording, const count_array *cou
         rows_duration_cell(&sheet, count->total_ns);
         rows_duration_cell(&sheet, count->median_ns);
         rows_duration_cell(&sheet, count->worst_ns);
-        rows_site_cells(&sheet, recording, count->site);
+        rows_namesake_cells(&sheet, recording, count->site, &namesakes);
         untimed += count->calls > count->timed ? count->calls - count->timed : 0;
     }
     sheet_print(&sheet, screen);

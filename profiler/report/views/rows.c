@@ -59,15 +59,18 @@ void rows_site_cells(struct sheet *sheet, const struct recording *recording, str
     add_site_cells(sheet, recording, site, name_of(recording, site));
 }
 
-/* How many of the rows without a line have each name. Only signatures can tell those apart. */
-static struct table count_namesakes(const struct recording *recording, const struct tally *rows,
-                                    size_t count) {
-    struct table counts = {0};
-    for (const struct tally *row = rows; row < rows + count; row++) {
-        const char *name = recording->functions.items[row->site.function].name;
-        *table_insert(&counts, name, strlen(name)) += !row->site.line;
-    }
-    return counts;
+void rows_add_namesake(struct table *namesakes, const struct recording *recording,
+                       struct site site) {
+    const char *name = name_of(recording, site);
+    *table_insert(namesakes, name, strlen(name)) += !site.line;
+}
+
+void rows_namesake_cells(struct sheet *sheet, const struct recording *recording, struct site site,
+                         const struct table *namesakes) {
+    const char *name = name_of(recording, site);
+    const char *signature = recording->functions.items[site.function].signature;
+    bool is_unclear = site.function && *table_find(namesakes, name, strlen(name)) > 1;
+    add_site_cells(sheet, recording, site, is_unclear && *signature ? signature : name);
 }
 
 void rows_print_sites(const struct profile *profile, const tally_array *tallies, size_t count,
@@ -78,16 +81,16 @@ void rows_print_sites(const struct profile *profile, const tally_array *tallies,
     };
     const struct recording *recording = profile->recording;
     const struct tally *rows = tallies->items;
-    CLEANUP(table_free) struct table namesakes = count_namesakes(recording, rows, count);
+    CLEANUP(table_free) struct table namesakes = {0};
+    for (size_t i = 0; i < count; i++)
+        rows_add_namesake(&namesakes, recording, rows[i].site);
     CLEANUP(sheet_free) struct sheet sheet = {.columns = columns, .width = LENGTH(columns)};
     for (const struct tally *row = rows; row < rows + count; row++) {
         const struct function *function = &recording->functions.items[row->site.function];
-        bool is_unclear = *table_insert(&namesakes, function->name, strlen(function->name)) > 1;
         rows_share_cell(&sheet, STYLE_BOLD, row->self, profile->total);
         rows_bar_cell(&sheet, layer_style(function->layer), row->self, rows[0].self);
         rows_share_cell(&sheet, STYLE_PLAIN, row->total, profile->total);
-        add_site_cells(&sheet, recording, row->site,
-                       is_unclear && *function->signature ? function->signature : function->name);
+        rows_namesake_cells(&sheet, recording, row->site, &namesakes);
     }
     sheet_print(&sheet, screen);
 }
