@@ -45,6 +45,12 @@ def test_octaves_calls_are_timed_and_have_their_callers(octave):
                for row in octave.report()["functions"] if row["calls"])
 
 
+@pytest.mark.parametrize("patterns", ["--calls Frelay", "--calls Frelay --calls 'rela?'"])
+def test_a_plugin_is_counted_once_by_whichever_names(octave, patterns):
+    octave.record(f"{OCTAVE} ledger.m", patterns)
+    assert octave.counts()["relay"] == 2
+
+
 def test_a_region_and_parts_by_an_octave_name(octave):
     octave.record(f"{OCTAVE} ledger.m", "--in relay --dump-at relay")
     stacks = octave.stacks()

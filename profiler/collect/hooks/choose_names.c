@@ -29,11 +29,12 @@ static struct native_function name_symbol(const struct chooser *chooser, const c
     return runtimes_name_native(&(struct code_place){.symbol = bare}, chooser->path);
 }
 
-/* A runtime that hooks a function itself does so under its own name for it. */
+/* A runtime that hooks a function itself does so under its own name for it, and a second hook
+ * would count each call again. */
 static unsigned roles_of(const struct chooser *chooser, const struct native_function *function,
                          const char *symbol, uint64_t address) {
     const struct function_name *name = &function->name;
-    unsigned roles = 0;
+    unsigned roles = 0, runtimes_roles = 0;
     for (uint32_t i = 0; i < chooser->steering->pattern_count; i++) {
         struct pattern *pattern = &chooser->steering->patterns[i];
         if (strcmp(pattern->text, symbol) != 0 &&
@@ -42,10 +43,12 @@ static unsigned roles_of(const struct chooser *chooser, const struct native_func
         pattern->news |= PATTERN_MATCHED;
         if (!function->is_hooked_by_runtime || !pattern_fits(pattern->text, name->name, NULL))
             roles |= pattern->role;
-        else if (pattern->role == HOOK_COUNTS)
-            array_push(&chooser->targets->counted_by_runtime, address);
+        else
+            runtimes_roles |= pattern->role;
     }
-    return roles;
+    if (runtimes_roles & HOOK_COUNTS)
+        array_push(&chooser->targets->counted_by_runtime, address);
+    return roles & ~runtimes_roles;
 }
 
 static struct target *add(struct chooser *chooser, const struct code_piece *piece, unsigned roles,
