@@ -28,7 +28,7 @@ void calls_print_table(const struct recording *recording, const count_array *cou
     sheet_print(&sheet, screen);
     if (untimed)
         screen_line(screen, STYLE_DIM,
-                    "%s not timed: no return was seen, as after a longjmp or an exit.",
+                    "%s not timed: no return was seen, as after a longjmp or at the end.",
                     text_count(untimed, "call is", "calls are").text);
     if (counts->count > limit)
         screen_line(screen, STYLE_DIM, "And %s more; report --min-percent 0 shows all.",
