@@ -41,8 +41,8 @@ def test_an_idle_thread_has_its_name(bench, waits):
 
 def test_a_sample_just_before_an_endless_wait_does_not_cost_it_its_stack(bench, waits):
     bench.record(f"{waits} pool", "--wall -F 20000")
-    stacks = bench.stacks("--thread idler")
-    assert stacks.seconds(re.compile(r"\[no stack.*")) < 0.1 * stacks.total
+    [process] = bench.report("--focus for_ever")["processes"]
+    assert sum(thread["total_us"] > 10_000 for thread in process["threads"]) >= 97
 
 
 @pytest.mark.parametrize("options", ["", "--calls free --calls madvise"])

@@ -92,7 +92,6 @@ static void announce(void *unused) {
     if (is_worth_a_sample(waits->unseen_ns))
         report_unseen(waits);
     waits->announced = send_own_stack(0);
-    waits->announced_ticks = ticks_now();
 }
 
 void waits_begin(uintptr_t function) {
@@ -138,7 +137,9 @@ void waits_end(uintptr_t function, uint64_t ticks) {
 
 /* A signal that fell due during an announcement comes before the wait, and must not call it off. */
 static bool is_about_to_wait(const struct waits *waits) {
-    return waits->announced && ticks_now() - waits->announced_ticks < session.ticks_per_ms;
+    enum { LONGEST_APPROACH_NS = 2000000 }; /* of CPU time, which has two walks in it */
+    return waits->announced &&
+           session_clock_ns(CLOCK_THREAD_CPUTIME_ID) - waits->cpu_ns < LONGEST_APPROACH_NS;
 }
 
 void waits_on_signal(const struct record_sample *sample, const struct walk *walk,

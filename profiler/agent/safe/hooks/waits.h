@@ -13,7 +13,6 @@ struct waits {
     long sleeps;                                 /* voluntary switches by then */
     uint64_t waited_ns, preempted_ns, unseen_ns; /* too little to report yet */
     bool announced;                              /* the collector takes the thread to be waiting */
-    uint64_t announced_ticks;                    /* when it was told so */
     uint32_t walk_count;
     bool is_excused;                /* it is strata that keeps the thread waiting */
     uint64_t budgets[WAIT_BUDGETS]; /* by function: when it has paid for its walks */
