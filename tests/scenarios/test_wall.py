@@ -42,7 +42,7 @@ def test_an_idle_thread_has_its_name(bench, waits):
 def test_a_sample_just_before_an_endless_wait_does_not_cost_it_its_stack(bench, waits):
     bench.record(f"{waits} pool", "--wall -F 20000")
     [process] = bench.report("--focus for_ever")["processes"]
-    assert sum(thread["total_us"] > 10_000 for thread in process["threads"]) >= 97
+    assert sum(thread["total_us"] > 10_000 for thread in process["threads"]) == 100
 
 
 @pytest.mark.parametrize("options", ["", "--calls free --calls madvise"])
