@@ -11,6 +11,7 @@ enum { CLOCK_USER_AND_SYSTEM = -4, CLOCK_USER = -3 };
 
 enum {
     TIMER_MARK = 0x5717a7a,
+    TRIM_STEPS = 32,            /* few, so that weights repeat and the file stays small */
     TIMER_INTERVAL_NS = 500000, /* shorter than any tick */
     SHORTEST_FIRST_PERIOD_NS = 30000,
     BLOCKED_AFTER_NS = 35000000, /* more than three of the longest ticks */
@@ -54,7 +55,7 @@ bool clocks_start(struct clocks *clocks) {
         clocks->first_period_ns =
             phase < SHORTEST_FIRST_PERIOD_NS ? SHORTEST_FIRST_PERIOD_NS : phase;
         clocks->event = perf_event_start(clocks->first_period_ns, true);
-        clocks->started_ns = session_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        clocks->checked_ns = clocks->started_ns = session_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     }
     clocks->running = clocks->event || clocks->timer >= 0;
     return clocks->running;
@@ -95,11 +96,31 @@ static struct clock_reading read_event(struct clocks *clocks, const siginfo_t *s
         counts = !first_period_is_long_past(clocks);
         settle(clocks);
     }
-    return (struct clock_reading){.user_ns = counts ? session.period_ns : 0};
+    int64_t weight_ns =
+        counts ? (int64_t)session.period_ns * (TRIM_STEPS + clocks->trim) / TRIM_STEPS : 0;
+    clocks->owed_ns -= weight_ns;
+    return (struct clock_reading){.user_ns = (uint64_t)weight_ns};
+}
+
+/* Ticks measure kernel time only on average, and a perf event also counts what a hypervisor takes.
+ * So the event's samples are trimmed, to bring the sum back to the exact clock within a tenth of a
+ * second. */
+static void check_sum(struct clocks *clocks, uint64_t billed_ns) {
+    const int64_t horizon_ns =
+        (int64_t)(session.period_ns > 5000000 ? 20 * session.period_ns : 100000000);
+    uint64_t now_ns = session_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t owed_ns = clocks->owed_ns + (int64_t)(now_ns - clocks->checked_ns - billed_ns),
+            most = horizon_ns / 4;
+    clocks->owed_ns = owed_ns > most ? most : owed_ns < -most ? -most : owed_ns;
+    clocks->trim = (int)(clocks->owed_ns * TRIM_STEPS / horizon_ns);
+    clocks->checked_ns = now_ns;
 }
 
 static struct clock_reading read_timer(struct clocks *clocks) {
     struct clock_reading reading = read_ticks(clocks);
+    if (clocks->event)
+        check_sum(clocks,
+                  reading.kernel_ns + (reading.user_ns > BLOCKED_AFTER_NS ? reading.user_ns : 0));
     if (reading.user_ns > BLOCKED_AFTER_NS)
         return (struct clock_reading){.unseen_ns = reading.user_ns + reading.kernel_ns};
     if (clocks->event) {

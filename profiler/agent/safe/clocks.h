@@ -20,6 +20,9 @@ struct clocks {
     int timer;   /* or -1 */
     bool running;
 
+    uint64_t checked_ns; /* the exact clock at the last tick */
+    int64_t owed_ns;     /* what that had counted and no sample has been given */
+    int trim;
     uint64_t first_period_ns; /* not 0 until the event has its steady period */
     uint64_t started_ns;      /* the thread's CPU time when the first period began */
 
