@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { PROJECT_DEPTH = 4 }; /* Gradle's classes are in build/classes/java/main */
 
@@ -84,10 +85,22 @@ static const char *class_path_in(const char *argument, const char *previous) {
                                                                                       : NULL;
 }
 
+/* Allocated, or NULL. As it starts, HotSpot steps into the folder of its counters for a moment. */
+static char *working_directory(uint32_t pid) {
+    enum { TRIES = 100, PAUSE_US = 2000 };
+    CLEANUP(cleanup_free) char *link = memory_format("/proc/%u/cwd", pid);
+    for (int try = 0; try < TRIES; try++, usleep(PAUSE_US)) {
+        char *directory = realpath(link, NULL);
+        if (!directory || fnmatch("hsperfdata_*", basename(directory), 0) != 0)
+            return directory;
+        free(directory);
+    }
+    return NULL;
+}
+
 void java_sources_add_jvm(struct java_sources *sources, const struct process *process,
                           const char *libjvm_path) {
-    CLEANUP(cleanup_free) char *link = memory_format("/proc/%u/cwd", process->pid);
-    CLEANUP(cleanup_free) char *directory = realpath(link, NULL) ?: realpath(".", NULL);
+    CLEANUP(cleanup_free) char *directory = working_directory(process->pid) ?: realpath(".", NULL);
     CLEANUP(cleanup_free) char *libraries = memory_string(libjvm_path);
     if (!directory || !go_up(libraries))
         return;
