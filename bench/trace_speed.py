@@ -10,19 +10,22 @@ from timing import ROOT, STRATA, output, paired, seconds
 SHAPES = ["--I1=32768,8,64", "--D1=32768,8,64", "--LL=8388608,16,64"]
 CALLGRIND = ["valgrind", "-q", "--tool=callgrind", "--callgrind-out-file=callgrind.out"]
 TRACE = [STRATA, "trace", "-q", "-o", "p.strata"]
-MODES = [("counting", [], [], 8), ("--cache", ["--cache", *SHAPES], ["--cache-sim=yes", *SHAPES], 3)]
+MODES: list[tuple[str, list[str], list[str], int]] = [
+    ("counting", [], [], 8),
+    ("--cache", ["--cache", *SHAPES], ["--cache-sim=yes", *SHAPES], 3),
+]
 WORKLOADS = {
-    "sort": ["./sorter", "2000000"],
+    "sort": ["./sorter", "1000000"],
     "gzip": ["gzip", "-9", "-k", "-f", "words.txt"],
     "Octave": ["octave-cli", "--no-history", "--eval",
-               "s = 0; for i = 1:400000, s = s + mod(i, 7) * 2; end; disp(s)"],
+               "s = 0; for i = 1:150000, s = s + mod(i, 7) * 2; end; disp(s)"],
 }
 
 
 def write_words(path: Path) -> None:
     chance = random.Random(1)
     words = ["".join(chance.choices("etaoinshrdlu", k=chance.randint(2, 9))) for _ in range(5000)]
-    path.write_text(" ".join(chance.choices(words, k=2_000_000)))
+    path.write_text(" ".join(chance.choices(words, k=1_000_000)))
 
 
 def main() -> int:

@@ -9,6 +9,7 @@
 #include "agent/safe/hooks/waits.h"
 #include "agent/safe/memo.h"
 #include "agent/safe/session.h"
+#include "agent/trace/code_map.h"
 #include "agent/trace/trace.h"
 #include "wire/system_x86_64.h"
 
@@ -155,6 +156,8 @@ static void add(const struct link_map *map) {
     char path[PATH_MAX];
     find_path(map, record.role, path);
     record.identity = identify(&record, path);
+    if (is_loading_for_agent)
+        code_map_add_agents_library(record.start, record.end);
     session_send(RECORD_LOADED, &record, sizeof record, path, strlen(path) + 1);
 
     objects[object_count++] =

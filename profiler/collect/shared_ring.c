@@ -104,7 +104,7 @@ struct error *shared_ring_create(struct shared_ring *shared, unsigned frequency,
     if (!error && wishes->trace.memory)
         error = share(sizeof(struct trace_log) + wishes->trace.log_bytes + TRACE_LOG_SLACK,
                       &wishes->trace.log_segment, &log);
-    if (error)
+    if (error || !start)
         return error;
     struct ring *ring = start;
     if (getrandom(&ring->salt, sizeof ring->salt, 0) < 0)

@@ -27,7 +27,7 @@ enum trace_event { IR, DR, DW, I1MR, D1MR, D1MW, ILMR, DLMR, DLMW, TRACE_EVENTS 
 
 enum {
     TRACE_WORDS = 8 << 20,
-    TRACE_STRIPES = 4,
+    TRACE_STRIPES = 2,
     TRACE_BLOCK_LIMIT = 128, /* instructions */
     TRACE_ACCESS_LIMIT = 256,
 };

@@ -1,11 +1,11 @@
-"""Writes a random x86-64 function, `region`, whose result depends on all that a translator must keep:
-every register, the flags from block to block, the red zone, and addresses relative to the code."""
+"""Writes a random x86-64 function, `region`, whose result depends on all that a translator must
+keep: every register, the flags from block to block, the red zone, and relative addresses."""
 
 import random
 
 REGISTERS = ["rax", "rcx", "rdx", "rbx", "rbp", "rsi", "rdi"] + [f"r{n}" for n in range(8, 16)]
 SAVED = ["rbx", "rbp", "r12", "r13", "r14", "r15"]
-CONDITIONS = ["o", "no", "b", "ae", "e", "ne", "be", "a", "s", "ns", "p", "np", "l", "ge", "le", "g"]
+CONDITIONS = "o no b ae e ne be a s ns p np l ge le g".split()
 DATA_BYTES = 1024
 FUNCTIONS = 4
 

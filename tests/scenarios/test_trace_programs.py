@@ -72,3 +72,32 @@ def test_one_function_inside_octave_is_traced_alone(bench):
     (bench.folder / "twice.m").write_text("function y = twice(x)\n  y = 2 * x;\nend\n")
     bench.trace("octave-cli --no-history --eval 'for i = 1:3, disp(twice(i)); end'", "--in twice")
     assert 1000 < bench.report()["instructions"] < 1_000_000
+
+
+def test_one_plugin_function_inside_octave_is_traced_alone(bench):
+    (bench.folder / "seven.cc").write_text(
+        '#include <octave/oct.h>\nDEFUN_DLD(seven, , , "") { return octave_value(7); }\n')
+    bench.must("mkoctfile seven.cc")
+    bench.trace("octave-cli --no-history --eval 'for i = 1:3, disp(seven()); end'", "--in seven")
+    assert bench.functions()["seven"]["calls"] == 3
+    assert bench.report()["instructions"] < 500_000
+
+
+def test_one_native_method_inside_a_jvm_is_traced_alone(bench):
+    bench.must('javac -d . "$P/trace/Native.java"')
+    bench.must('gcc -O2 -shared -fPIC -DVALUE=3 -Danswer=Java_Native_answer "$P/trace/answer.c" '
+               '-fcf-protection=none -o native.so')
+    bench.trace('java -cp . Native "$PWD/native.so"', "--in Native.answer")
+    assert bench.functions()["Java_Native_answer"]["instructions"] == 2 * 30_000
+    assert bench.report()["instructions"] == 2 * 30_000
+
+
+def test_a_running_thread_follows_the_markers_of_another(bench):
+    bench.trace(bench.build("trace/bystander.c"), "--start-paused")
+    assert bench.functions()["work"]["calls"] == 1
+
+
+def test_jit_code_is_named_from_its_perf_map(bench):
+    script = "function f(n) { let s = 0; while (n--) s ^= n; return s }; console.log(f(3e7))"
+    bench.trace(f"node --perf-basic-prof -e '{script}'")
+    assert bench.functions("--layer jit")["f"]["instructions"] > 30_000_000

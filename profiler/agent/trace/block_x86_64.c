@@ -81,7 +81,7 @@ static void leave_for(struct block *block, enum exit_kind kind, uintptr_t target
 
 static void push_return_address(struct block *block, uintptr_t address) {
     struct cache *cache = block->cache;
-    uintptr_t *constant = cache_allocate(cache, sizeof address);
+    uintptr_t *constant = cache_allocate_hot(cache, sizeof address);
     *constant = address;
     block_mark(block);
     emit_near(&cache->next_code, OP_GROUP, DO_PUSH, constant);
@@ -116,10 +116,14 @@ static void branch(struct block *block, const struct step *step) {
         load_target(block, step);
     if (step->flow == FLOW_CALL)
         push_return_address(block, step->address + step->length);
-    if (step->target)
+    if (step->target) {
         leave_for(block, kind, step->target, 0);
-    else
-        links_emit_indirect(block->cache, links_new_exit(block->cache, block->fragment, kind, 0));
+        return;
+    }
+    links_prepare_indirect(block->cache);
+    if (block->fragment->word && !block->is_counted)
+        instrument_count(block, true);
+    links_emit_indirect(block->cache, links_new_exit(block->cache, block->fragment, kind, 0));
 }
 
 /* These have no long form, so they hop to a jump. */
@@ -179,12 +183,14 @@ static void write_last(struct block *block, const struct step *step) {
     leave_for(block, EXIT_PLAIN, next, 0);
 }
 
-/* Counting takes two instructions where the flags are dead, and eight elsewhere. */
+/* Counting takes two instructions where the flags are dead or saved, and eight elsewhere. */
 static unsigned choose_counting_step(const struct block *block) {
     for (unsigned i = 0; i < block->step_count && (!i || !block->keeps_accesses); i++)
         if (block->steps[i].resets_flags)
             return i;
-    return 0;
+    const struct step *last = &block->steps[block->step_count - 1];
+    bool saves_flags = last->flow >= FLOW_JUMP && last->flow <= FLOW_RETURN && !last->target;
+    return saves_flags && !block->keeps_accesses ? block->step_count : 0;
 }
 
 /* A store may change the very next instruction, so each check reaches only to the next one. */

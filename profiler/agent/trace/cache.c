@@ -77,6 +77,7 @@ static bool empty(struct cache *cache) {
     cache->next_code = (uint8_t *)machine_gate(&cache->machine, gate_end);
     cache->next_stub = cache->stubs;
     cache->next_free = cache->arena;
+    cache->next_hot = cache->hot;
     cache->next_word = 1;
     cache->fragment_count = 0;
     cache->outermost.slot = UINTPTR_MAX;
@@ -86,12 +87,16 @@ static bool empty(struct cache *cache) {
 }
 
 static struct cache *map_cache(void) {
+    enum { SMALL_CODE_BYTES = 512 * 1024 };
     long address = system_call(SYS_mmap, NULL, sizeof(struct cache), PROT_READ | PROT_WRITE,
                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (address < 0)
         return NULL;
     struct cache *cache = (struct cache *)address;
     system_call(SYS_madvise, cache, sizeof *cache, MADV_NOHUGEPAGE);
+    /* A large program's hot blocks lie far apart. A small one never gets this far. */
+    system_call(SYS_madvise, cache->code + SMALL_CODE_BYTES, sizeof cache->code - SMALL_CODE_BYTES,
+                MADV_HUGEPAGE);
     system_call(SYS_madvise, cache, sizeof *cache, MADV_DONTDUMP);
     if (system_call(SYS_mprotect, cache->code, sizeof cache->code + sizeof cache->stubs,
                     PROT_READ | PROT_WRITE | PROT_EXEC) < 0 ||
@@ -142,7 +147,8 @@ void cache_restart_after_fork(void) {
     }
     if (current_cache && !empty(current_cache))
         current_cache = NULL;
-    if ((all_caches = current_cache))
+    all_caches = current_cache;
+    if (current_cache)
         current_cache->next = NULL;
 }
 
@@ -168,6 +174,10 @@ void *cache_allocate(struct cache *cache, size_t size) {
     void *block = cache->next_free;
     cache->next_free += ring_padded(size);
     return block;
+}
+
+void *cache_allocate_hot(struct cache *cache, size_t size) {
+    return (cache->next_hot += size) - size;
 }
 
 uint32_t cache_take_words(struct cache *cache, uint32_t count) {

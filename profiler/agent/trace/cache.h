@@ -58,7 +58,8 @@ struct fragment {
     uint16_t instruction_count, access_count, entry_words, place_count, size;
     uint16_t reads, writes; /* its plain accesses, as --cache counts them */
     bool is_dead, is_landing;
-    uint64_t *costs; /* with --cache, those of its first instruction */
+    bool ignores_flags; /* it sets them before it reads them */
+    uint64_t *costs;    /* with --cache, those of its first instruction */
     const struct trace_access *accesses;
     const struct fetch *fetches;
     const uint8_t *lengths;
@@ -74,7 +75,7 @@ struct fragment {
     struct fragment *block; /* of a landing: the one that it was made for */
     uint32_t site;          /* of a landing: the only exit that it serves, or 0 */
     uint32_t uncalled_word; /* counts calls that have no caller */
-    struct callee callee;
+    struct callee *callee;  /* once it has been called */
 };
 
 enum {
@@ -109,7 +110,7 @@ struct cache {
     uint32_t number;
     bool has_owner; /* `counts` names the thread that runs here */
 
-    uint8_t *next_code, *next_stub, *next_free;
+    uint8_t *next_code, *next_stub, *next_free, *next_hot;
     uint32_t next_word, fragment_count;
     struct callee outermost; /* never ends */
 
@@ -134,6 +135,7 @@ struct cache {
     struct fragment *landings[1 + CACHE_LOOKUP_SLOTS], *blocks[CACHE_BUCKETS];
     struct fragment *fragments[CACHE_FRAGMENTS]; /* in the order of their code */
     uint64_t stream[CACHE_STREAM_WORDS];
+    _Alignas(64) uint8_t hot[CACHE_FRAGMENTS * (sizeof(struct callee) + sizeof(uintptr_t))];
     _Alignas(16) uint8_t arena[CACHE_ARENA_BYTES];
 };
 
@@ -161,7 +163,8 @@ bool cache_make_room(struct cache *cache);
 
 /* The rest needs the lock, but for the owner's searches. */
 
-void *cache_allocate(struct cache *cache, size_t size); /* zeroed */
+void *cache_allocate(struct cache *cache, size_t size);     /* zeroed */
+void *cache_allocate_hot(struct cache *cache, size_t size); /* for what translated code reads */
 uint32_t cache_take_words(struct cache *cache, uint32_t count);
 
 /* Adds a fragment whose code ends at `next_code`. */

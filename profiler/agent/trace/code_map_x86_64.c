@@ -15,6 +15,12 @@ static struct {
     uint8_t bytes[32];
 } originals[4];
 static size_t original_count;
+static uintptr_t library_start, library_end;
+
+void code_map_add_agents_library(uintptr_t start, uintptr_t end) {
+    library_start = start;
+    library_end = end;
+}
 
 bool code_map_is_agent(uintptr_t address) {
     return address - (uintptr_t)__ehdr_start < (uintptr_t)(__etext - __ehdr_start);
@@ -121,6 +127,11 @@ static uintptr_t pointer_of_stub(uintptr_t address, struct peek *peek) {
 
 /* The agent's own pointers to functions start as zeros, and so lie after the loader's. */
 bool code_map_is_agents_import(uintptr_t address) {
+    struct peek own = {.known_low = library_start, .known_high = library_end};
+    if (address >= library_start && address < library_end) { /* unless it leads back in */
+        uintptr_t pointer = pointer_of_stub(address, &own);
+        return pointer && peek_word(&own, pointer) - library_start >= library_end - library_start;
+    }
     struct peek peek = {.known_low = (uintptr_t)__ehdr_start, .known_high = (uintptr_t)__etext};
     uintptr_t pointer = code_map_is_agent(address) ? pointer_of_stub(address, &peek) : 0;
     return pointer > (uintptr_t)__etext && pointer < (uintptr_t)__bss_start;

@@ -63,7 +63,8 @@ void counting_claim(struct cache *cache) {
 }
 
 uint32_t counting_define_call(struct cache *cache, const struct fragment *caller,
-                              const struct fragment *callee) {
+                              struct fragment *callee) {
+    callee->callee = callee->callee ?: cache_allocate_hot(cache, sizeof *callee->callee);
     uint32_t word = cache_take_words(cache, 1 + event_count());
     const struct trace_call call = {caller ? caller->word : 0, callee->word, callee->pc};
     cache_send(cache, TRACE_CALL, word, &call, sizeof call);
@@ -74,10 +75,10 @@ void counting_begin_call(struct cache *cache, uint32_t word, struct fragment *ca
     struct machine *machine = &cache->machine;
     uint64_t *costs = &cache->counts.words[word + 1];
     cache->counts.words[word]++;
-    if (callee->callee.slot)
+    if (callee->callee->slot)
         return;
-    callee->callee = (struct callee){machine->registers[RSP], costs, machine->innermost};
-    machine->innermost = &callee->callee;
+    *callee->callee = (struct callee){machine->registers[RSP], costs, machine->innermost};
+    machine->innermost = callee->callee;
     costs[IR] -= total_of(cache, IR);
     if (trace_wishes.cache)
         *machine->stream++ = (uintptr_t)costs | STREAM_CALL_BEGINS;

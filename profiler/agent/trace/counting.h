@@ -15,7 +15,7 @@ void counting_hand_over(struct cache *cache);
 
 /* The word for calls from one block, or from none, to another. Needs the lock. */
 uint32_t counting_define_call(struct cache *cache, const struct fragment *caller,
-                              const struct fragment *callee);
+                              struct fragment *callee);
 
 /* Counts a call, whose return address is on top of the stack. */
 void counting_begin_call(struct cache *cache, uint32_t word, struct fragment *callee);

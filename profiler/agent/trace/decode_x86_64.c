@@ -148,6 +148,8 @@ bool decode_step(uintptr_t address, const uint8_t *bytes, size_t size, struct st
     read_operands(&instruction, operands, step);
     accesses_describe(&instruction, operands, step);
     step->flow = flow_of(&instruction, operands, step);
+    step->leaves_flags_unread =
+        step->flow == FLOW_ON && !(instruction.cpu_flags && instruction.cpu_flags->tested);
     step->resets_flags = resets_flags(&instruction, step);
     return true;
 }

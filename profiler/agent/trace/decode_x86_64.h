@@ -47,8 +47,9 @@ struct step {
     uintptr_t address;
     const uint8_t *bytes;
     uint8_t length, flow;
-    uint16_t uses;        /* a bit for each register that it reads or writes */
-    bool resets_flags;    /* it sets all that arithmetic does, reads none, and can't fault */
+    uint16_t uses;     /* a bit for each register that it reads or writes */
+    bool resets_flags; /* it sets all that arithmetic does, reads none, and can't fault */
+    bool leaves_flags_unread;
     bool may_change_code; /* it writes to memory other than the stack */
 
     /* For an operand relative to the instruction: where its ModRM byte is, and whether it has a

@@ -81,11 +81,11 @@ static bool take_inner_exit(struct cache *cache, const struct exit *exit) {
     return true;
 }
 
-static struct fragment *find_block(struct cache *cache, uintptr_t pc) {
+static struct fragment *find_block(struct cache *cache, uintptr_t pc, struct exit *from) {
     struct fragment *block = cache_find_block(cache, pc);
     if (!block) {
         cache_lock();
-        block = translate(cache, pc);
+        block = translate(cache, pc, from);
         cache_unlock();
     }
     return block;
@@ -125,7 +125,7 @@ static void follow_branch(struct cache *cache, struct exit *exit) {
     if (!dispatch_wants(cache) || is_native_call(machine->pc) || code_map_is_island(machine->pc) ||
         cache_make_room(cache))
         return;
-    struct fragment *block = find_block(cache, machine->pc);
+    struct fragment *block = find_block(cache, machine->pc, exit);
     if (!block)
         return;
     cache_lock();
@@ -205,7 +205,7 @@ static void go_on(struct cache *cache) {
         call_natively(cache);
         return;
     }
-    struct fragment *block = find_block(cache, machine->pc);
+    struct fragment *block = find_block(cache, machine->pc, NULL);
     if (!block) {
         leave(cache);
         return;

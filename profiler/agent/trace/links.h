@@ -15,8 +15,14 @@ struct exit *links_new_exit(struct cache *cache, struct fragment *from, enum exi
  * conditional one, and more may follow. */
 void links_emit_direct(struct cache *cache, struct exit *exit, uint16_t opcode);
 
-/* Ends a block with the branch to the address in rcx, which has been spilled. */
+/* Ends a block with the branch to the address in rcx, which has been spilled. Between these two,
+ * the flags may be changed. */
+void links_prepare_indirect(struct cache *cache);
 void links_emit_indirect(struct cache *cache, struct exit *exit);
+
+/* Writes the landing between the two, unless it is there or they need none. The block need have no
+ * code yet. */
+struct fragment *links_find_landing(struct cache *cache, struct exit *exit, struct fragment *block);
 
 /* Lets the exit go to the block by itself from now on, if it can. If that is a call, returns the
  * word that counts it, and otherwise 0. */

@@ -68,14 +68,17 @@ static void emit_stream_call(struct cache *cache, int mark) {
     emit_near_with(at, OP_WITH_BYTE, DO_ADD, &cache->machine.stream, sizeof(uint64_t), 1);
 }
 
+static void emit_compare_innermost(struct cache *cache) {
+    emit_near(&cache->next_code, OP_LOAD, RCX, &cache->machine.innermost);
+    emit_memory(&cache->next_code, OP_CMP, RSP, operand_at(RCX, offsetof(struct callee, slot)));
+}
+
 /* As counting_end_calls. */
 static void emit_end_calls(struct cache *cache) {
     uint8_t **at = &cache->next_code;
     struct machine *machine = &cache->machine;
-    uint8_t *again = *at;
-    emit_near(at, OP_LOAD, RCX, &machine->innermost);
-    emit_memory(at, OP_CMP, RSP, operand_at(RCX, offsetof(struct callee, slot)));
-    uint8_t *done = emit_skip(at, IF_NOT_ABOVE);
+    emit_compare_innermost(cache);
+    uint8_t *done = emit_skip(at, IF_NOT_ABOVE), *again = *at;
     emit_memory(at, OP_STORE_CONSTANT, 0, operand_at(RCX, offsetof(struct callee, slot)));
     emit_number(at, 0, 4);
     emit_memory(at, OP_LOAD, RDX, operand_at(RCX, offsetof(struct callee, outer)));
@@ -84,7 +87,9 @@ static void emit_end_calls(struct cache *cache) {
     emit_total(cache, RCX);
     emit_memory(at, OP_ADD_TO, RCX, operand_at(RDX, 0));
     emit_stream_call(cache, STREAM_CALL_ENDS);
-    EMIT(at, 0xeb, (uint8_t)(again - (*at + 2)));
+    emit_compare_innermost(cache);
+    uint8_t *back = emit_skip(at, IF_ABOVE);
+    back[-1] = (uint8_t)(again - back);
     emit_land(at, done);
 }
 
@@ -117,11 +122,14 @@ static uint32_t salt_of(uint32_t site) {
     return site * 0x9e3779b1 >> 16;
 }
 
+void links_prepare_indirect(struct cache *cache) {
+    emit_spill(&cache->next_code, cache, BORROWED & ~(1 << RCX));
+    emit_save_flags(&cache->next_code);
+}
+
 void links_emit_indirect(struct cache *cache, struct exit *exit) {
     uint8_t **at = &cache->next_code;
     struct machine *machine = &cache->machine;
-    emit_spill(at, cache, BORROWED & ~(1 << RCX));
-    emit_save_flags(at);
     emit_near(at, OP_STORE, RCX, &machine->pc);
     emit_near_with(at, OP_STORE_CONSTANT & ~WIDE, 0, &machine->exit, cache_offset(cache, exit), 4);
     if (exit->kind != EXIT_CALL) {
@@ -170,21 +178,25 @@ static bool is_call(const struct exit *exit, const struct fragment *block) {
 static struct fragment *new_landing(struct cache *cache, const struct exit *exit,
                                     struct fragment *block, struct fragment *next) {
     uint8_t **at = &cache->next_code;
+    bool keeps_flags = !block->ignores_flags || !is_call(exit, block);
+    unsigned borrowed = keeps_flags || !exit->target ? BORROWED : BORROWED & ~(1 << RAX);
     struct fragment *landing = cache_allocate(cache, sizeof *landing);
     *landing = (struct fragment){block->pc,    .is_landing = true, .code = *at,
                                  .next = next, .block = block,     .site = site_of(cache, exit)};
     if (exit->target) {
-        emit_spill(at, cache, BORROWED);
-        emit_save_flags(at);
+        emit_spill(at, cache, borrowed);
+        if (keeps_flags)
+            emit_save_flags(at);
     } else {
         emit_check(cache, landing);
     }
     if (is_call(exit, block)) {
         landing->word = counting_define_call(cache, exit->from, block);
-        emit_begin_call(cache, landing->word, &block->callee);
+        emit_begin_call(cache, landing->word, block->callee);
     }
-    emit_restore_flags(at);
-    emit_restore(at, cache, BORROWED);
+    if (keeps_flags)
+        emit_restore_flags(at);
+    emit_restore(at, cache, borrowed);
     links_emit_direct(cache, links_new_exit(cache, landing, EXIT_PLAIN, block->pc), 0);
     cache_add(cache, landing);
     return landing;
@@ -219,20 +231,21 @@ static void link_exit(struct exit *exit, struct fragment *block) {
     links_aim(exit, block->code);
 }
 
-uint32_t links_connect(struct cache *cache, struct exit *exit, struct fragment *block) {
+struct fragment *links_find_landing(struct cache *cache, struct exit *exit,
+                                    struct fragment *block) {
+    if (!exit->target)
+        return find_landing(cache, exit, block);
     if (exit->landing && is_outdated(exit->landing))
         exit->landing = NULL;
-    if (exit->target && !exit->landing && (exit->linked || !is_call(exit, block))) {
-        link_exit(exit, block);
-        return 0;
-    }
-    struct fragment *landing = exit->landing
-                                   ?: exit->target ? new_landing(cache, exit, block, NULL)
-                                                   : find_landing(cache, exit, block);
-    if (exit->target)
-        exit->landing = landing;
-    if (exit->target && !block->hook)
+    if (!exit->landing && !exit->linked && is_call(exit, block))
+        exit->landing = new_landing(cache, exit, block, NULL);
+    return exit->landing;
+}
+
+uint32_t links_connect(struct cache *cache, struct exit *exit, struct fragment *block) {
+    struct fragment *landing = links_find_landing(cache, exit, block);
+    if (landing && exit->target && !block->hook)
         links_aim(exit, landing->code);
-    link_exit(landing->exits[0], block);
-    return landing->word;
+    link_exit(landing ? landing->exits[0] : exit, block);
+    return landing ? landing->word : 0;
 }

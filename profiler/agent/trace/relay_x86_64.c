@@ -127,7 +127,7 @@ static bool stop_in_block(struct cache *cache, greg_t *registers, bool is_fault)
         uintptr_t pc = cache_address_at(block, place);
         uint64_t past = registers[REG_RCX] - registers[REG_RIP];
         if (place.is_system_call && (past == 0 || past == SYSCALL_BYTES))
-            registers[REG_RCX] = (greg_t)(pc + past);
+            registers[REG_RCX] = (greg_t)pc + (greg_t)past;
         restore_registers(registers, cache->machine.spills, place.spilled);
         registers[REG_RIP] = (greg_t)pc;
         cache->stopped_in = block;

@@ -20,7 +20,9 @@ void shelter_begin(struct cache *cache) {
         return;
     size_t next = 0;
     if (is_spare(cache, (uintptr_t)now.ss_sp))
-        next = ((uintptr_t)now.ss_sp - (uintptr_t)cache->spare_stacks) / now.ss_size + 1;
+        next =
+            ((uintptr_t)now.ss_sp - (uintptr_t)cache->spare_stacks) / sizeof *cache->spare_stacks +
+            1;
     else
         cache->programs_stack = now;
     const stack_t spare = {cache->spare_stacks[next % LENGTH(cache->spare_stacks)],

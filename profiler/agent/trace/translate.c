@@ -4,6 +4,7 @@
 #include "agent/runtime.h"
 #include "agent/safe/jit_watch.h"
 #include "agent/trace/block_x86_64.h"
+#include "agent/trace/links.h"
 #include "agent/trace/simulator.h"
 
 #include <dlfcn.h>
@@ -45,6 +46,14 @@ static void *keep(const void *bytes, size_t size) {
     return memcpy(cache_allocate(block.cache, size), bytes, size);
 }
 
+static bool ignores_flags(void) {
+    for (const struct step *step = block.steps;
+         step < block.steps + block.step_count && step->leaves_flags_unread; step++)
+        if (step->resets_flags)
+            return block.view.is_fixed;
+    return false;
+}
+
 static void describe(struct fragment *fragment) {
     static struct trace_access accesses[TRACE_ACCESS_LIMIT];
     uint8_t lengths[TRACE_BLOCK_LIMIT];
@@ -58,6 +67,7 @@ static void describe(struct fragment *fragment) {
         }
     }
     fragment->instruction_count = (uint16_t)block.step_count;
+    fragment->ignores_flags = ignores_flags();
     fragment->lengths = keep(lengths, block.step_count);
     fragment->accesses = keep(accesses, fragment->access_count * sizeof *accesses);
 }
@@ -101,7 +111,7 @@ static void announce(const struct fragment *fragment) {
     cache_send(block.cache, TRACE_BLOCK, fragment->word, &record, tail - (uint8_t *)&record);
 }
 
-struct fragment *translate(struct cache *cache, uintptr_t pc) {
+struct fragment *translate(struct cache *cache, uintptr_t pc, struct exit *from) {
     block.cache = cache;
     code_map_view(pc, &block.view);
     decode_steps(pc);
@@ -113,7 +123,7 @@ struct fragment *translate(struct cache *cache, uintptr_t pc) {
         return NULL;
     }
     struct fragment *fragment = block.fragment = cache_allocate(cache, sizeof *fragment);
-    *fragment = (struct fragment){pc, .hook = code_map_hook(pc), .code = cache->next_code};
+    *fragment = (struct fragment){pc, .hook = code_map_hook(pc)};
     if (programs_address(block.steps)) {
         unsigned costs = trace_wishes.cache ? block.step_count * (TRACE_EVENTS - 1) : 0;
         fragment->word = cache_take_words(cache, 1 + costs);
@@ -124,6 +134,9 @@ struct fragment *translate(struct cache *cache, uintptr_t pc) {
     simulator_prepare(cache, fragment);
     if (fragment->word)
         announce(fragment);
+    if (from) /* a landing that comes first runs straight into its block */
+        links_find_landing(cache, from, fragment);
+    fragment->code = cache->next_code;
     block_write(&block);
     fragment->places = keep(block.places, block.place_count * sizeof *block.places);
     fragment->place_count = (uint16_t)block.place_count;

@@ -5,5 +5,5 @@
 #include "agent/trace/cache.h"
 
 /* Needs the lock. Returns NULL if nothing can run at the address, or if that is not for the tracer
- * to run: then the processor has to try by itself. */
-struct fragment *translate(struct cache *cache, uintptr_t pc);
+ * to run: then the processor has to try by itself. `from` leads there, or is NULL. */
+struct fragment *translate(struct cache *cache, uintptr_t pc, struct exit *from);

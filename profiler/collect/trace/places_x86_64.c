@@ -23,9 +23,9 @@ struct layout {
 
 void places_before_unload(struct places *places, const struct live_process *process,
                           uint64_t log_bytes) {
-    const struct past_space *last =
-        places->past.count ? &places->past.items[places->past.count - 1] : NULL;
-    if (!last || last->process != process || last->log_bytes != log_bytes)
+    size_t last = places->past.count - 1;
+    if (!places->past.count || places->past.items[last].process != process ||
+        places->past.items[last].log_bytes != log_bytes)
         array_push(&places->past,
                    (struct past_space){process, log_bytes, address_space_copy(&process->space)});
 }
