@@ -3,6 +3,7 @@
 #include "agent/libc.h"
 #include "agent/safe/peek.h"
 #include "agent/safe/session.h"
+#include "agent/trace/cache.h"
 #include "wire/system_x86_64.h"
 
 /* Each holds as long as the kernel has `real`. A child of vfork may have set another. */
@@ -24,7 +25,7 @@ static bool holds(const struct padded_limit *limit, struct rlimit *real) {
 }
 
 static rlim_t padded(rlim_t wanted, rlim_t most) {
-    rlim_t sum = wanted + session.ticket.footprint;
+    rlim_t sum = wanted + session.ticket.footprint + cache_reserved_bytes();
     return wanted >= most ? wanted : sum < wanted || sum > most ? most : sum;
 }
 

@@ -20,6 +20,10 @@ static const int essential_calls[] = {
     SYS_getegid,      SYS_process_vm_readv, SYS_rt_sigpending, SYS_sched_yield,     SYS_getrusage,
 };
 
+static const int tracing_calls[] = {SYS_prlimit64,   SYS_shmget, SYS_shmctl,
+                                    SYS_madvise,     SYS_read,   SYS_clone,
+                                    SYS_close_range, SYS_exit,   SYS_rt_tgsigqueueinfo};
+
 /* What the filter's accumulator holds on the ways into an instruction. */
 enum accumulator { NOT_REACHED, CALL_NUMBER, ARCHITECTURE, ANYTHING };
 
@@ -101,14 +105,15 @@ static bool is_well_formed(const struct sock_fprog *filter) {
 void sandbox_prepare(const struct sock_fprog *filter) {
     if (!session.ring || session.sandboxed || (filter && !is_well_formed(filter)))
         return;
-    if (filter && !may_punish_any(filter, essential_calls, LENGTH(essential_calls))) {
+    if (filter && !may_punish_any(filter, essential_calls, LENGTH(essential_calls)) &&
+        !(session.is_tracing && may_punish_any(filter, tracing_calls, LENGTH(tracing_calls)))) {
         if (may_punish_any(filter, perf_calls, LENGTH(perf_calls)))
             session.ticket.may_use_perf = false;
         return;
     }
     session_note(
         "entered a seccomp sandbox that forbids strata's system calls. From then on it was "
-        "not sampled, nor were its children");
+        "not profiled, nor were its children");
     uint64_t mask = signals_block_all();
     session.sandboxed = true;
     if (session_is_own_process())

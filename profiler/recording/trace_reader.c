@@ -126,6 +126,10 @@ const char *trace_reader_take(struct recording *recording, const Pb__Chunk *chun
     struct recorded_trace *trace = &recording->trace;
     if (chunk->run && chunk->run->trace)
         take_facts(recording, chunk->run->trace);
+    if (recording->run.trace.on ? recording->samples.count
+                                : chunk->n_blocks + chunk->n_counts + trace->call_counts.count +
+                                      trace->block_counts.count + trace->instruction_counts.count)
+        return "it is both sampled and traced";
     if (!trace->blocks.count) {
         array_push(&trace->blocks, (struct block){0});
         array_push(&trace->variables, (struct variable){"", false, ""});

@@ -14,7 +14,8 @@
 
 static void show(const struct profile *profile, FILE *stream, size_t choice) {
     const struct view *const views[] = {&functions_view, &tree_view,    &callers_view,
-                                        &lines_view,     &objects_view, &processes_view};
+                                        &lines_view,     &objects_view, &processes_view,
+                                        &blocks_view};
     exporter *const exporters[] = {export_folded,     export_callgrind, export_pprof,
                                    export_speedscope, export_firefox,   export_html};
     size_t count = profile->recording->functions.count;
@@ -23,12 +24,16 @@ static void show(const struct profile *profile, FILE *stream, size_t choice) {
     const struct view_request request = {profile, 0, chosen};
     const struct screen screen = {stream, 80, true};
     const struct view *view = views[choice % LENGTH(views)];
-    if (count > 1 || view != &callers_view) {
+    struct error *unsuited = view_suit(&view, profile->recording);
+    if (!unsuited && (count > 1 || (view != &callers_view && view != &traced_callers_view))) {
         view_print(view, &request, &screen);
         json_decref(view_json(view, &request));
     }
-    exporters[choice % LENGTH(exporters)](profile, &(struct export_options){true, choice % 5},
-                                          stream);
+    error_free(unsuited);
+    exporter *export = exporters[choice % LENGTH(exporters)];
+    if (profile_is_trace(profile) && (export == export_speedscope || export == export_firefox))
+        export = export_blocks;
+    export(profile, &(struct export_options){true, choice % 5}, stream);
     CLEANUP(diff_free) struct diff diff = diff_of(profile, profile);
     json_decref(changes_json(&diff));
     CLEANUP(source_finder_free) struct source_finder finder = {0};

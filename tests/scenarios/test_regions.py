@@ -79,9 +79,9 @@ def test_markers_from_d(bench, build):
 
 
 class Server:
-    def __init__(self, bench, options):
+    def __init__(self, bench, options, verb="record"):
         self.process = subprocess.Popen(
-            [STRATA, "record", "-q", "-o", "p.strata", *options.split(), "./regions", "server"],
+            [STRATA, verb, "-q", "-o", "p.strata", *options.split(), "./regions", "server"],
             cwd=bench.folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1)
         assert self.process.stdout.readline() == "ready\n"
 
@@ -110,6 +110,19 @@ def test_control_steers_a_run_whose_file_can_be_read_meanwhile(built):
     assert tenths(built) == (2, 0) and built.counts("--part 2") == {"tick": 1}
     late = built.run(f"{built.strata} control p.strata resume")
     assert late.returncode == 1 and "nothing is being recorded" in late.stderr
+
+
+def test_control_steers_a_trace(built):
+    with Server(built, "--start-paused", verb="trace") as server:
+        server.work("outside")
+        built.ask("control p.strata resume")
+        server.work("inside")
+        built.ask("control p.strata part")
+        server.work("inside")
+        built.ask("control p.strata pause")
+        server.work("outside")
+    assert "outside" not in built.functions()
+    assert built.functions("--part 2")["inside"]["calls"] == 1
 
 
 def test_delay_and_duration_bound_the_recording_and_the_program_goes_on(bench):

@@ -73,8 +73,8 @@ def test_ten_turns_are_ten_entries(bench):
     bench.trace(bench.build("trace/loops.c"), "--memory --start-paused")
     turns = [execution for execution in bench.executions()
              if any(read["symbol"] == "input" for read in execution["reads"])]
-    first = turns[0]["writes"][0]["address"]
-    assert [turn["writes"][0]["address"] - first for turn in turns] == list(range(0, 40, 4))
+    first = turns[0]["reads"][0]["address"]
+    assert [turn["reads"][0]["address"] - first for turn in turns] == list(range(0, 40, 4))
 
 
 def test_the_size_limit_stops_the_trace_and_not_the_program(bench):

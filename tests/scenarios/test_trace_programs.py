@@ -2,6 +2,8 @@
 
 import pytest
 
+from installed import LDC
+
 STEPS = {"faults": 8, "handlers": 5, "exceptions": 50, "jumps": 20, "fibers": 10, "threads": 40001,
          "children": 231, "plugins": 3, "jit": 10, "own_text": 3}
 
@@ -101,3 +103,45 @@ def test_jit_code_is_named_from_its_perf_map(bench):
     script = "function f(n) { let s = 0; while (n--) s ^= n; return s }; console.log(f(3e7))"
     bench.trace(f"node --perf-basic-prof -e '{script}'")
     assert bench.functions("--layer jit")["f"]["instructions"] > 30_000_000
+
+
+def test_counts_outlast_a_full_code_cache(bench, ordeals):
+    bench.trace(f"{ordeals} rewrites")
+    assert bench.functions()["step"]["instructions"] == 6 * 600_000
+
+
+def test_a_sandbox_that_would_kill_for_the_tracers_calls_is_left_alone(bench, ordeals):
+    shmget = 29
+    done = bench.trace(f"{bench.build('processes/sandbox.c')} kill {shmget} {ordeals} threads")
+    assert done.returncode == 0 and "seccomp sandbox" in done.said
+
+
+def test_the_program_runs_on_when_the_collector_is_killed(bench):
+    script = "kill -KILL $PPID; seq 200000 | gzip | gzip -d | tail -1 > out; touch ended"
+    bench.record(f"sh -c '{script}'", verb="trace")
+    bench.must("until [ -e ended ]; do sleep 0.1; done")
+    assert (bench.folder / "out").read_text() == "200000\n"
+
+
+def test_d_fibers_exceptions_and_collections_are_unchanged(bench):
+    (bench.folder / "app.d").write_text("""
+        import core.memory, core.thread, std.stdio;
+        void fail() { Fiber.yield(); throw new Exception("thrown"); }
+        void collect() { foreach (i; 0 .. 20) GC.collect(); }
+        void main() {
+            auto collector = new Thread(&collect).start();
+            foreach (i; 0 .. 50) {
+                auto fiber = new Fiber(&fail);
+                fiber.call();
+                try fiber.call(); catch (Exception error) writeln(error.msg);
+            }
+            collector.join();
+        }""")
+    bench.must(f"{LDC} -g app.d -of=app")
+    bench.trace("./app")
+    assert bench.functions()["app.fail"]["calls"] == 50
+
+
+def test_a_program_keeps_the_address_space_that_it_allows_itself(bench):
+    done = bench.trace("bash -c 'ulimit -v 200000; x=$(seq 300000); echo ${#x}'")
+    assert done.returncode == 0 and "ulimit -v" in done.said

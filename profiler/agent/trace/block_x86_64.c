@@ -137,7 +137,8 @@ static void loop(struct block *block, const struct step *step) {
     leave_for(block, EXIT_PLAIN, step->target, 0);
 }
 
-/* The dispatcher sees each call first. The kernel leaves the address after it in rcx. */
+/* The dispatcher sees each call first, and again afterwards, since a part or a pause may have begun
+ * while the thread slept. The kernel leaves the address after it in rcx. */
 static void system_call_in_place(struct block *block, const struct step *step) {
     enum { MOVE_TO_EAX = 0xb8 };
     uint8_t **at = &block->cache->next_code;
@@ -150,6 +151,9 @@ static void system_call_in_place(struct block *block, const struct step *step) {
     block->done++;
     block_mark(block)->is_system_call = true;
     emit_constant(at, RCX, step->address + step->length);
+    emit_jump(
+        at, links_new_exit(block->cache, block->fragment, EXIT_PLAIN, step->address + step->length)
+                ->stub);
 }
 
 static void write_last(struct block *block, const struct step *step) {
@@ -171,7 +175,7 @@ static void write_last(struct block *block, const struct step *step) {
         break;
     case FLOW_SYSTEM_CALL:
         system_call_in_place(block, step);
-        break;
+        return;
     default:
         copy(block, step);
         block->done++;

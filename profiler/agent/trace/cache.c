@@ -8,6 +8,7 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/shm.h>
 
 struct trace_wishes trace_wishes;
@@ -86,8 +87,24 @@ static bool empty(struct cache *cache) {
     return share_counts(cache);
 }
 
+size_t cache_reserved_bytes(void) {
+    size_t bytes = trace_wishes.memory ? trace_wishes.log_bytes : 0;
+    for (const struct cache *cache = all_caches; cache; cache = cache->next)
+        bytes += sizeof *cache;
+    return bytes;
+}
+
+/* Under a limit, the program needs its address space more than the tracer does. */
+static bool can_be_spared(int resource) {
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    system_call(SYS_prlimit64, 0, resource, NULL, &limit);
+    return cache_reserved_bytes() + sizeof(struct cache) < limit.rlim_cur / 4;
+}
+
 static struct cache *map_cache(void) {
     enum { SMALL_CODE_BYTES = 512 * 1024 };
+    if (!can_be_spared(RLIMIT_AS) || !can_be_spared(RLIMIT_DATA))
+        return NULL;
     long address = system_call(SYS_mmap, NULL, sizeof(struct cache), PROT_READ | PROT_WRITE,
                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (address < 0)
@@ -193,6 +210,8 @@ void cache_add(struct cache *cache, struct fragment *fragment) {
     cache->fragments[cache->fragment_count++] = fragment;
     if (!fragment->is_landing) {
         fragment->next = cache->blocks[bucket_of(fragment->pc)];
+        while (fragment->next && fragment->next->is_dead)
+            fragment->next = fragment->next->next;
         cache->blocks[bucket_of(fragment->pc)] = fragment;
     }
 }

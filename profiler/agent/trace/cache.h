@@ -152,6 +152,9 @@ void cache_unlock(void);
 /* A cache that no thread is using, or NULL after a note. */
 struct cache *cache_acquire(void);
 
+/* The address space that all caches and the log take. */
+size_t cache_reserved_bytes(void);
+
 /* In a child of fork. The first keeps it from its parent's counters, and the second gives it its
  * own.
  */

@@ -210,18 +210,20 @@ static struct fragment *find_landing(struct cache *cache, const struct exit *exi
                                      struct fragment *block) {
     uint32_t site = site_of(cache, exit),
              slot = (block->pc + salt_of(site)) % CACHE_LOOKUP_SLOTS + 1;
+    while (cache->landings[slot] && is_outdated(cache->landings[slot]))
+        cache->landings[slot] = cache->landings[slot]->next;
     struct fragment *landing = cache->landings[slot];
     while (landing && (landing->pc != block->pc || landing->site != site || is_outdated(landing)))
         landing = landing->next;
     if (!landing) {
         landing = cache->landings[slot] = new_landing(cache, exit, block, cache->landings[slot]);
-        cache->lookup[slot] = (uint32_t)(landing->code - cache->code);
     }
+    cache->lookup[slot] = (uint32_t)(cache->landings[slot]->code - cache->code);
     return landing;
 }
 
 static void link_exit(struct exit *exit, struct fragment *block) {
-    if (block->hook || block->is_dead)
+    if (!exit->branch || block->hook || block->is_dead)
         return;
     if (exit->linked != block) {
         exit->linked = block;

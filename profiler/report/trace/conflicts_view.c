@@ -25,10 +25,20 @@ static const struct variable *variable_of(const struct answer *answer,
     return &answer->profile->recording->trace.variables.items[conflict->key.variable];
 }
 
-/* Every call and every spilled register uses the stack again, which ties no turn to another. */
+/* Every call and every spilled register uses the stack again, which ties no turn to another. Nor do
+ * the variables of a function that the loop calls. */
 static bool is_reuse_of_stack(const struct answer *answer, const struct conflict *conflict) {
     const struct variable *variable = variable_of(answer, conflict);
-    return variable->is_on_stack && !*variable->name && conflict->key.kind != CONFLICT_RAW;
+    const struct recording *recording = answer->profile->recording;
+    const struct function *functions = recording->functions.items;
+    uint32_t host =
+        events_outermost_function(recording, answer->loops.all.items[conflict->key.loop].header);
+    bool is_callees =
+        strcmp(variable->function, functions[host].name) != 0 &&
+        (strcmp(variable->function, functions[conflict->key.earlier.function].name) == 0 ||
+         strcmp(variable->function, functions[conflict->key.later.function].name) == 0);
+    return variable->is_on_stack && (!*variable->name || is_callees) &&
+           conflict->key.kind != CONFLICT_RAW;
 }
 
 static void merge(conflict_array *into, struct table *numbers, struct conflict conflict) {

@@ -13,9 +13,14 @@ volatile union {
     int whole;
 } packed;
 
+KEEP static int one_more(int value) {
+    volatile int own = value + 1;
+    return own;
+}
+
 KEEP static void independent(void) {
     for (int i = 0; i < TURNS; i++)
-        output[i] = input[i] + 1;
+        output[i] = one_more(input[i]);
 }
 
 KEEP static void summing(void) {

@@ -268,6 +268,21 @@ KEEP void jit() {
         printf("ran data: %d\n", run(code));
 }
 
+/* More often than a code cache has room for. */
+KEEP void rewrites() {
+    const int all = PROT_READ | PROT_WRITE | PROT_EXEC;
+    auto *code =
+        static_cast<uint8_t *>(mmap(nullptr, 4096, all, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    long sum = 0;
+    code[0] = 0xb8;
+    code[5] = 0xc3;
+    for (int i = 0; i < 600000; i++) {
+        memcpy(code + 1, &i, sizeof i);
+        sum += run(code);
+    }
+    printf("%ld\n", sum);
+}
+
 KEEP int patched() {
     int value;
     __asm__ volatile("nop; nop; nop; nop; nop; .globl patch_site; patch_site: mov $1, %0"
