@@ -22,7 +22,8 @@ int verb_record(int argc, char **argv) {
         {"duration", "SECONDS", "Stop recording after this long; the command goes on",
          .value = &wishes.duration},
         {"no-source", NULL, "Keep source text out of the recording", .flag = &no_source},
-        {"quiet", NULL, "Leave out the summary at the end", .flag = &quiet, .letter = 'q'},
+        {"quiet", NULL, "Leave the summary and its warnings to `report`", .flag = &quiet,
+         .letter = 'q'},
     };
     const struct usage usage = {
         .verb = "record",

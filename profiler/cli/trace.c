@@ -130,7 +130,8 @@ int verb_trace(int argc, char **argv) {
         {"D1", "SIZE,WAYS,LINE", "The first cache for data", .value = &shapes[CACHE_D1]},
         {"LL", "SIZE,WAYS,LINE", "The last cache", .value = &shapes[CACHE_LL]},
         {"no-source", NULL, "Keep source text out of the recording", .flag = &no_source},
-        {"quiet", NULL, "Leave out the summary at the end", .flag = &quiet, .letter = 'q'},
+        {"quiet", NULL, "Leave the summary and its warnings to `report`", .flag = &quiet,
+         .letter = 'q'},
     };
     const struct usage usage = {"trace", "[--] COMMAND [ARGUMENT]...",
                                 1,       WORDS_OF_A_COMMAND,

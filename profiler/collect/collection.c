@@ -209,8 +209,9 @@ static void count_losses(struct collection *collection) {
                        weight_ns / CPU_SETSIZE < run_ns;
     if (count && is_credible)
         writer_lost(collection->writer, count);
-    if (weight_ns && is_credible)
-        samples_add_lost(&collection->samples, weight_ns, collection->latest_ns);
+    if (weight_ns && is_credible &&
+        !samples_add_lost(&collection->samples, weight_ns, collection->latest_ns))
+        collection->ring->lost_ns += weight_ns;
     if (collection->ring->lost_records || !is_credible)
         writer_note(
             collection->writer,

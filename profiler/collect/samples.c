@@ -197,7 +197,7 @@ struct named_stack *samples_name_frame(struct samples *samples, const struct liv
     return &samples->stack;
 }
 
-void samples_add_lost(struct samples *samples, uint64_t weight_ns, uint64_t monotonic_ns) {
+bool samples_add_lost(struct samples *samples, uint64_t weight_ns, uint64_t monotonic_ns) {
     for (size_t i = 0; i < samples->processes->all.count; i++) {
         struct live_process *process = samples->processes->all.items[i];
         if (!process->id)
@@ -208,8 +208,9 @@ void samples_add_lost(struct samples *samples, uint64_t weight_ns, uint64_t mono
         samples->total_ns += weight_ns;
         samples_write(samples, process, 0, monotonic_ns,
                       &(struct record_sample){.weight_ns = weight_ns}, &samples->stack);
-        return;
+        return true;
     }
+    return false;
 }
 
 void samples_free(struct samples *samples) {

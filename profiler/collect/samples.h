@@ -40,7 +40,7 @@ struct named_stack *samples_name_frame(struct samples *samples, const struct liv
                                        uint64_t detail);
 
 /* Time whose samples found no room in the ring. Whose they were is not known, so it goes to a
- * thread of its own in the first process. */
-void samples_add_lost(struct samples *samples, uint64_t weight_ns, uint64_t monotonic_ns);
+ * thread of its own in the first process. Returns false if there is none yet. */
+bool samples_add_lost(struct samples *samples, uint64_t weight_ns, uint64_t monotonic_ns);
 
 void samples_free(struct samples *samples);
