@@ -56,7 +56,7 @@ C_FILES = $(call OWN_CODE,-name '*.[ch]' -o -name '*.cc')
 TIDY_FLAGS = $(LANGUAGE) $(WARNINGS)
 JDK_HEADERS = /usr/lib/jvm/default-java/include
 OCTAVE_HEADERS = $(shell mkoctfile -p OCTINCLUDEDIR)
-tidy/tests/programs/%: TIDY_FLAGS = -D_GNU_SOURCE -Wall -Wextra -Itests/programs -Iinclude \
+tidy/tests/programs/% tidy/examples/%: TIDY_FLAGS = -D_GNU_SOURCE -Wall -Wextra -Itests/programs -Iinclude \
     $(addprefix -isystem ,$(JDK_HEADERS) $(JDK_HEADERS)/linux $(OCTAVE_HEADERS) $(OCTAVE_HEADERS)/..)
 
 lint: $(addprefix tidy/,$(filter %.c %.cc,$(C_FILES))) ## Check the format, and run every linter
