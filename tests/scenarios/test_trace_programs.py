@@ -95,7 +95,8 @@ def test_one_native_method_inside_a_jvm_is_traced_alone(bench):
 
 
 def test_a_running_thread_follows_the_markers_of_another(bench):
-    bench.trace(bench.build("trace/bystander.c"), "--start-paused")
+    done = bench.trace(bench.build("trace/bystander.c"), "--start-paused")
+    assert "had other threads" in done.said
     assert bench.functions()["work"]["calls"] == 1
 
 

@@ -168,6 +168,14 @@ static void count_arrival(struct cache *cache, struct fragment *block) {
     cache->was_called &= code_map_is_agent(block->pc);
 }
 
+static void admit_delay(void) {
+    static _Atomic bool has_said;
+    if (session.has_had_threads && session.ring->steering.first_resumed_ns &&
+        !(session.roles & HOOK_BOUNDS) && !atomic_exchange(&has_said, true))
+        session_note("had other threads when tracing was switched on. Each joined within a few "
+                     "milliseconds of its CPU time, and what it did until then is missing");
+}
+
 static void leave(struct cache *cache) {
     struct machine *machine = &cache->machine;
     counting_end_calls(cache, UINTPTR_MAX);
@@ -198,8 +206,10 @@ static void go_on(struct cache *cache) {
     }
     cache_make_room(cache);
     counting_claim(cache);
-    if (cache->has_just_entered)
+    if (cache->has_just_entered) {
+        admit_delay();
         log_callers(cache);
+    }
     cache->has_just_entered = false;
     if (is_native_call(machine->pc)) {
         call_natively(cache);

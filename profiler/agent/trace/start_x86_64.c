@@ -60,6 +60,7 @@ void trace_start(void) {
     if (!session.is_tracing)
         return;
     trace_wishes = session.ring->steering.trace;
+    session.clock_gettime = NULL; /* the vDSO's instructions would count as the program's */
     const char *obstacle = find_obstacle();
     if (obstacle)
         session_note(obstacle);

@@ -32,7 +32,8 @@ function listFile(file, costs, notes, wholeUs) {
             numbers.add(near);
     }
 
-    const rows = [listingRow('title', ['self', 'total', ''], file.path.replace(/.*\//, ''))];
+    const titles = ['self', unit.event ? 'with inlined' : 'total', ''];
+    const rows = [listingRow('title', titles, file.path.replace(/.*\//, ''))];
     rows[0].title = file.path;
     if (file.remark || !file.text)
         rows.push(element('p', '', file.remark || `The recording has no source for ${file.path}.`));
