@@ -53,7 +53,7 @@ struct jvm_stub jvm_stub_at(uintptr_t address) {
 
 struct jvm_stub jvm_stub_named(const char *name) {
     for (const uintptr_t *words = first(); words; words = (const uintptr_t *)words[NEXT])
-        if (words[NAME] && strncmp((const char *)words[NAME], name, strlen(name) + 1) == 0)
+        if (words[NAME] && strcmp((const char *)words[NAME], name) == 0)
             return stub_of(words);
     return (struct jvm_stub){0};
 }
