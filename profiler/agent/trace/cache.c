@@ -117,7 +117,7 @@ static struct cache *map_cache(void) {
     system_call(SYS_madvise, cache, sizeof *cache, MADV_DONTDUMP);
     if (system_call(SYS_mprotect, cache->code, sizeof cache->code + sizeof cache->stubs,
                     PROT_READ | PROT_WRITE | PROT_EXEC) < 0 ||
-        (trace_wishes.cache && !(cache->simulator = simulator_new())) || !empty(cache)) {
+        !simulator_equip(cache) || !empty(cache)) {
         system_call(SYS_munmap, cache, sizeof *cache);
         return NULL;
     }

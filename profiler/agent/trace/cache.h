@@ -56,12 +56,10 @@ struct fragment {
     uintptr_t pc;
     uint32_t word; /* its counter, or 0 if it is not counted */
     uint16_t instruction_count, access_count, entry_words, place_count, size;
-    uint16_t reads, writes; /* its plain accesses, as --cache counts them */
     bool is_dead, is_landing;
     bool ignores_flags; /* it sets them before it reads them */
-    uint64_t *costs;    /* with --cache, those of its first instruction */
+    uint32_t costs, script; /* with --cache: the first of its words, and an offset in the cache */
     const struct trace_access *accesses;
-    const struct fetch *fetches;
     const uint8_t *lengths;
     const struct place *places;
     const struct hook *hook; /* to obey before it runs */
@@ -128,7 +126,8 @@ struct cache {
     bool has_just_entered;   /* from native code */
     bool is_sheltering;
     stack_t programs_stack; /* for signals, while a spare one stands in for it */
-    struct simulator *simulator;
+    struct first_level *i1, *d1; /* with --cache */
+    uint64_t simulated_time;
 
     /* Offsets in `code`, where 0 is gate_miss. The first slot is never used. */
     uint32_t lookup[1 + CACHE_LOOKUP_SLOTS];

@@ -142,5 +142,5 @@ void counting_cut(struct cache *cache, struct fragment *block, struct place plac
     if (trace_wishes.memory)
         ((struct trace_entry *)cache->machine.log_entry)->word = cut->word;
     if (trace_wishes.cache && cache->machine.stream != simulator_stream_start(cache))
-        cache->machine.stream[-1 - block->entry_words] = (uint64_t)cache_offset(cache, cut);
+        cache->machine.stream[-1 - block->entry_words] = cut->script;
 }

@@ -61,7 +61,7 @@ static void begin_stream_entry(struct block *block) {
     leave_unless_zero(block, EXIT_STREAM_FULL, 1 << RCX);
     emit_near(at, OP_LOAD, RCX, &cache->machine.stream);
     emit_memory(at, OP_STORE_CONSTANT, 0, operand_at(RCX, 0));
-    emit_number(at, cache_offset(cache, block->fragment), 4);
+    emit_number(at, block->fragment->script, 4);
     emit_memory(at, OP_LEA, RCX, operand_at(RCX, bytes));
     emit_near(at, OP_STORE, RCX, &cache->machine.stream);
     emit_restore(at, cache, 1 << RCX);
@@ -151,8 +151,27 @@ static void capture_in_dispatcher(struct block *block, const struct step *step) 
     block_inner_exit(block, EXIT_CAPTURE)->capture = capture;
 }
 
+/* libc's string functions use these all the time. A processor that lacks kmov lacks the program's
+ * instruction too, so the fault is the program's. */
+static void capture_long_mask(struct block *block, const struct capture *capture) {
+    enum { VEX = 0xc4, KMOV = 0x93 };
+    int scratch = scratch_of(block);
+    block_mark(block);
+    EMIT(&block->cache->next_code, VEX, scratch < R8 ? 0xe1 : 0x61,
+         capture->element_count == 64 ? 0xfb : 0x7b, KMOV, 0xc0 | (scratch & 7) << 3 | capture->mask);
+    keep_word(block, scratch, block->next_word + 1);
+    load_address(block, scratch, *capture->operands);
+    keep_word(block, scratch, block->next_word);
+    block->next_word += 2;
+}
+
 void instrument_accesses(struct block *block, const struct step *step) {
-    if (step->capture.kind) {
+    const struct capture *capture = &step->capture;
+    if (capture->kind == CAPTURE_MASK && !capture->mask_is_vector && capture->element_count >= 32) {
+        capture_long_mask(block, capture);
+        return;
+    }
+    if (capture->kind) {
         capture_in_dispatcher(block, step);
         return;
     }

@@ -1,22 +1,17 @@
-/* Simulates the processor's caches, for --cache, as Callgrind does: each is set-associative, evicts
- * the least recently used line, and allocates on writes. A thread has its own I1 and D1, and shares
- * its process's LL.
+/* Runs a thread's fetches and accesses through a model of the processor's caches, for --cache. It has
+ * its own I1 and D1, and shares its process's LL.
  *
  * Translated code only appends to its cache's stream, and this catches up in batches. An entry is a
- * block's offset in the cache and then its words; or a call's costs, with a mark. */
+ * block's `script` and then its words; or a call's costs, with a mark. */
 #pragma once
 
 #include "agent/trace/cache.h"
 
 enum { STREAM_CALL_BEGINS = 1, STREAM_CALL_ENDS = 2 };
 
-/* A line of code that a block runs through. The last has no instruction. */
-struct fetch {
-    uint64_t line : 56, instruction : 8;
-};
-
+/* Each is false if there is no memory. */
 bool simulator_start(void);
-struct simulator *simulator_new(void); /* NULL if there is no memory */
+bool simulator_equip(struct cache *cache);
 
 /* The stream is full when the third byte of its end's address has changed. */
 static inline uint64_t *simulator_stream_start(struct cache *cache) {

@@ -127,7 +127,7 @@ struct fragment *translate(struct cache *cache, uintptr_t pc, struct exit *from)
     if (programs_address(block.steps)) {
         unsigned costs = trace_wishes.cache ? block.step_count * (TRACE_EVENTS - 1) : 0;
         fragment->word = cache_take_words(cache, 1 + costs);
-        fragment->costs = &cache->counts.words[fragment->word + 1];
+        fragment->costs = fragment->word + 1;
     }
     block.keeps_accesses = fragment->word && (trace_wishes.cache || trace_wishes.memory);
     describe(fragment);
