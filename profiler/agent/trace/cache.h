@@ -83,7 +83,7 @@ enum {
     CACHE_FRAGMENTS = 1 << 20,
     CACHE_BUCKETS = 1 << 15,
     CACHE_LOOKUP_SLOTS = 1 << 16,
-    CACHE_STREAM_WORDS = 2 * CACHE_FRAGMENTS, /* every callee may end at once */
+    CACHE_STREAM_WORDS = 4 << 20, /* to align its limit, and for all callees to end beyond that */
 };
 
 /* What the thread was sent to do, for when it next comes to the dispatcher. */

@@ -55,16 +55,18 @@ static void begin_stream_entry(struct block *block) {
     uint8_t **at = &cache->next_code;
     int64_t bytes = (1 + block->fragment->entry_words) * (int64_t)sizeof(uint64_t);
     emit_spill(at, cache, 1 << RCX);
-    emit_near(at, ESCAPED | 0xb6, RCX, (uint8_t *)&cache->machine.stream + 2); /* movzbl */
+    emit_near(at, ESCAPED | 0xb6, RCX, (uint8_t *)&cache->machine.stream + 3); /* movzbl */
     emit_memory(at, OP_LEA, RCX,
-                operand_at(RCX, -(uint8_t)((uintptr_t)simulator_stream_start(cache) >> 16)));
+                operand_at(RCX, -(uint8_t)((simulator_stream_limit(cache) - 1) >> 24)));
     leave_unless_zero(block, EXIT_STREAM_FULL, 1 << RCX);
     emit_near(at, OP_LOAD, RCX, &cache->machine.stream);
     emit_memory(at, OP_STORE_CONSTANT, 0, operand_at(RCX, 0));
     emit_number(at, block->fragment->script, 4);
     emit_memory(at, OP_LEA, RCX, operand_at(RCX, bytes));
     emit_near(at, OP_STORE, RCX, &cache->machine.stream);
-    emit_restore(at, cache, 1 << RCX);
+    block->borrowed |= 1 << RCX;
+    block->pointer = RCX;
+    block->pointer_source = &cache->machine.stream;
 }
 
 /* Once the log is full, entries go to one place beyond its end. */
@@ -72,6 +74,7 @@ static void begin_log_entry(struct block *block) {
     enum { BORROWED = 1 << RAX | 1 << RCX | 1 << RDX, LOCK = 0xf0 };
     struct cache *cache = block->cache;
     uint8_t **at = &cache->next_code;
+    block_give_back(block, ALL_REGISTERS);
     emit_spill(at, cache, BORROWED);
     emit_save_flags(at);
     emit_constant(at, RCX, sizeof(struct trace_entry) + 8 * block->fragment->entry_words);

@@ -125,6 +125,14 @@ static inline uint64_t run_data(struct cache *cache, const struct script *script
     return now;
 }
 
+/* Adds the totals, or subtracts them if `flip` is all ones. */
+static inline void settle_call(uint64_t *restrict costs, const uint64_t *restrict totals,
+                               uint64_t flip) {
+#pragma GCC unroll 8
+    for (int event = IR + 1; event < TRACE_EVENTS; event++)
+        costs[event] += (totals[event] ^ flip) - flip;
+}
+
 void simulator_run(struct cache *cache) {
     if (!trace_wishes.cache)
         return;
@@ -133,9 +141,7 @@ void simulator_run(struct cache *cache) {
     while (at < end) {
         uint64_t head = *at++;
         if (head & (STREAM_CALL_BEGINS | STREAM_CALL_ENDS)) {
-            uint64_t *restrict costs = (uint64_t *)(head & -8), flip = -(head & STREAM_CALL_BEGINS);
-            for (int event = IR + 1; event < TRACE_EVENTS; event++)
-                costs[event] += (totals[event] ^ flip) - flip;
+            settle_call((uint64_t *)(head & -8), totals, -(head & STREAM_CALL_BEGINS));
             continue;
         }
         const struct script *script = (const void *)((const char *)cache + head);

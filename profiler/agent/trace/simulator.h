@@ -8,14 +8,23 @@
 #include "agent/trace/cache.h"
 
 enum { STREAM_CALL_BEGINS = 1, STREAM_CALL_ENDS = 2 };
+enum { STREAM_FIRST_BATCH = 16 << 10, STREAM_LONGEST_BATCH = 1 << 20 };
 
 /* Each is false if there is no memory. */
 bool simulator_start(void);
 bool simulator_equip(struct cache *cache);
 
-/* The stream is full when the third byte of its end's address has changed. */
-static inline uint64_t *simulator_stream_start(struct cache *cache) {
-    return (uint64_t *)((((uintptr_t)cache->stream + 0xffff) & ~(uintptr_t)0xffff) + 0xc000);
+/* The stream is full once it has reached this, which shows in the fourth byte of its address. */
+static inline uintptr_t simulator_stream_limit(const struct cache *cache) {
+    return ((uintptr_t)cache->stream + STREAM_LONGEST_BATCH + 0xffffff) & ~(uintptr_t)0xffffff;
+}
+
+/* In long batches, the program and the simulator each find the real caches warm. But a process that
+ * is killed loses its last batch, so they grow only with what has been done. */
+static inline uint64_t *simulator_stream_start(const struct cache *cache) {
+    uint64_t bytes = STREAM_FIRST_BATCH + cache->simulated_time / 128 * sizeof(uint64_t);
+    return (uint64_t *)(simulator_stream_limit(cache) -
+                        (bytes < STREAM_LONGEST_BATCH ? bytes : STREAM_LONGEST_BATCH));
 }
 
 /* Works out what every execution of a block or a cut has in common. Needs the lock. */
