@@ -174,6 +174,7 @@ bool cache_make_room(struct cache *cache) {
     if (cache->next_code < cache->code + CACHE_CODE_BYTES - MARGIN &&
         cache->next_stub < cache->stubs + CACHE_STUB_BYTES - MARGIN &&
         cache->next_free < cache->arena + CACHE_ARENA_BYTES - MARGIN &&
+        cache->next_hot < cache->hot + CACHE_HOT_BYTES - MARGIN &&
         cache->next_word < TRACE_WORDS - MARGIN / 8 && cache->fragment_count < CACHE_FRAGMENTS - 8)
         return false;
     counting_end_calls(cache, UINTPTR_MAX);
@@ -194,7 +195,9 @@ void *cache_allocate(struct cache *cache, size_t size) {
 }
 
 void *cache_allocate_hot(struct cache *cache, size_t size) {
-    return (cache->next_hot += size) - size;
+    void *block = cache->next_hot;
+    cache->next_hot += ring_padded(size);
+    return block;
 }
 
 uint32_t cache_take_words(struct cache *cache, uint32_t count) {

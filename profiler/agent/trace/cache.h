@@ -57,7 +57,7 @@ struct fragment {
     uint32_t word; /* its counter, or 0 if it is not counted */
     uint16_t instruction_count, access_count, entry_words, place_count, size;
     bool is_dead, is_landing;
-    bool ignores_flags; /* it sets them before it reads them */
+    bool ignores_flags;     /* it sets them before it reads them */
     uint32_t costs, script; /* with --cache: the first of its words, and an offset in the cache */
     const struct trace_access *accesses;
     const uint8_t *lengths;
@@ -79,9 +79,10 @@ struct fragment {
 enum {
     CACHE_CODE_BYTES = 128 << 20,
     CACHE_STUB_BYTES = 32 << 20,
-    CACHE_ARENA_BYTES = 192 << 20,
+    CACHE_HOT_BYTES = 32 << 20,
+    CACHE_ARENA_BYTES = 176 << 20,
     CACHE_FRAGMENTS = 1 << 20,
-    CACHE_BUCKETS = 1 << 15,
+    CACHE_BUCKETS = 1 << 16,
     CACHE_LOOKUP_SLOTS = 1 << 16,
     CACHE_STREAM_WORDS = 4 << 20, /* to align its limit, and for all callees to end beyond that */
 };
@@ -125,7 +126,7 @@ struct cache {
     uintptr_t region_return; /* what `region_slot` held as the region began */
     bool has_just_entered;   /* from native code */
     bool is_sheltering;
-    stack_t programs_stack; /* for signals, while a spare one stands in for it */
+    stack_t programs_stack;      /* for signals, while a spare one stands in for it */
     struct first_level *i1, *d1; /* with --cache */
     uint64_t simulated_time;
 
@@ -134,7 +135,7 @@ struct cache {
     struct fragment *landings[1 + CACHE_LOOKUP_SLOTS], *blocks[CACHE_BUCKETS];
     struct fragment *fragments[CACHE_FRAGMENTS]; /* in the order of their code */
     uint64_t stream[CACHE_STREAM_WORDS];
-    _Alignas(64) uint8_t hot[CACHE_FRAGMENTS * (sizeof(struct callee) + sizeof(uintptr_t))];
+    _Alignas(64) uint8_t hot[CACHE_HOT_BYTES];
     _Alignas(16) uint8_t arena[CACHE_ARENA_BYTES];
 };
 
@@ -166,7 +167,7 @@ bool cache_make_room(struct cache *cache);
 /* The rest needs the lock, but for the owner's searches. */
 
 void *cache_allocate(struct cache *cache, size_t size);     /* zeroed */
-void *cache_allocate_hot(struct cache *cache, size_t size); /* for what translated code reads */
+void *cache_allocate_hot(struct cache *cache, size_t size); /* for what each execution reads */
 uint32_t cache_take_words(struct cache *cache, uint32_t count);
 
 /* Adds a fragment whose code ends at `next_code`. */

@@ -161,7 +161,8 @@ static void capture_long_mask(struct block *block, const struct capture *capture
     int scratch = scratch_of(block);
     block_mark(block);
     EMIT(&block->cache->next_code, VEX, scratch < R8 ? 0xe1 : 0x61,
-         capture->element_count == 64 ? 0xfb : 0x7b, KMOV, 0xc0 | (scratch & 7) << 3 | capture->mask);
+         capture->element_count == 64 ? 0xfb : 0x7b, KMOV,
+         0xc0 | (scratch & 7) << 3 | capture->mask);
     keep_word(block, scratch, block->next_word + 1);
     load_address(block, scratch, *capture->operands);
     keep_word(block, scratch, block->next_word);

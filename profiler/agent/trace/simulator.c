@@ -11,7 +11,7 @@ struct script {
     uint64_t first_line; /* of its code */
     uint32_t costs;      /* the word at which those of its first instruction begin */
     uint16_t line_count, access_count, entry_words;
-    uint16_t reads, writes; /* its plain accesses */
+    uint16_t reads, writes;         /* its plain accesses */
     struct trace_access accesses[]; /* and then, for each line, the instruction that fetches it */
 };
 
@@ -39,7 +39,7 @@ void simulator_prepare(struct cache *cache, struct fragment *block) {
     unsigned bits = cache->i1->geometry.line_bits;
     size_t access_bytes = block->access_count * sizeof *block->accesses;
     struct script *script =
-        cache_allocate(cache, sizeof *script + access_bytes + (block->size >> bits) + 2);
+        cache_allocate_hot(cache, sizeof *script + access_bytes + (block->size >> bits) + 2);
     *script = (struct script){block->pc >> bits, block->costs, .access_count = block->access_count,
                               .entry_words = block->entry_words};
     memcpy(script->accesses, block->accesses, access_bytes);
@@ -49,7 +49,8 @@ void simulator_prepare(struct cache *cache, struct fragment *block) {
 
     uintptr_t end = block->pc;
     for (unsigned i = 0; i < block->instruction_count; i++)
-        for (end += block->lengths[i]; script->first_line + script->line_count <= (end - 1) >> bits;)
+        for (end += block->lengths[i];
+             script->first_line + script->line_count <= (end - 1) >> bits;)
             fetchers_of(script)[script->line_count++] = (uint8_t)i;
     block->script = cache_offset(cache, script);
 }

@@ -1,5 +1,5 @@
-/* Runs a thread's fetches and accesses through a model of the processor's caches, for --cache. It has
- * its own I1 and D1, and shares its process's LL.
+/* Runs a thread's fetches and accesses through a model of the processor's caches, for --cache. It
+ * has its own I1 and D1, and shares its process's LL.
  *
  * Translated code only appends to its cache's stream, and this catches up in batches. An entry is a
  * block's `script` and then its words; or a call's costs, with a mark. */
