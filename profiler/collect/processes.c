@@ -21,6 +21,12 @@ static const char *const obstacle_reasons[LAUNCH_OBSTACLE_COUNT] = {
     [LAUNCH_DEBUGGED] = "a debugger runs it, and would stop at every sample",
 };
 
+static const char *const tracing_reasons[LAUNCH_OBSTACLE_COUNT] = {
+    [LAUNCH_STATIC] = "it is statically linked, so it can't be traced. `strata record` samples it",
+    [LAUNCH_BYPASSES_LIBC] = "it bypasses libc for signals, as Go does, so it can't be traced. "
+                             "`strata record` samples it",
+};
+
 static struct live_process *get(const struct table *table, uint32_t key) {
     const uint64_t *entry = table_find(table, &key, sizeof key);
     return entry ? (struct live_process *)(uintptr_t)*entry : NULL;
@@ -100,7 +106,8 @@ static struct live_process *begin_unentered(struct processes *processes, uint32_
     struct live_process *process = get(&processes->executing, pid);
     if (process) {
         put(&processes->executing, pid, NULL);
-        process->facts.not_entered = obstacle_reasons[process->obstacle];
+        const char *reason = processes->are_traced ? tracing_reasons[process->obstacle] : NULL;
+        process->facts.not_entered = reason ?: obstacle_reasons[process->obstacle];
         begin(processes, process);
     }
     return process;

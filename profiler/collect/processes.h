@@ -44,13 +44,14 @@ struct live_process {
     struct jit_code *jit; /* or NULL */
 };
 
-/* Starts zeroed, but for the first five. */
+/* Starts zeroed, but for the first six. */
 struct processes {
     struct writer *writer;
     struct keeper *keeper;
     struct origin origin;
     void (*before_end)(void *context, struct live_process *process, uint64_t monotonic_ns);
     void *context;
+    bool are_traced;
     ARRAY(struct live_process *) all;
     struct table by_number, by_pid;
     struct table executing; /* by pid: announced by exec, and not yet heard from */

@@ -146,3 +146,26 @@ def test_d_fibers_exceptions_and_collections_are_unchanged(bench):
 def test_a_program_keeps_the_address_space_that_it_allows_itself(bench):
     done = bench.trace("bash -c 'ulimit -v 200000; x=$(seq 300000); echo ${#x}'")
     assert done.returncode == 0 and "ulimit -v" in done.said
+
+
+@pytest.mark.parametrize("build, words", [
+    ('gcc -O2 -static "$P/trace/sorter.c" -o app', "statically linked, so it can't be traced"),
+    ('GOCACHE="$PWD/cache" go build -o app app.go', "as Go does, so it can't be traced")])
+def test_a_program_that_cannot_be_traced_runs_and_is_told_why(bench, build, words):
+    (bench.folder / "app.go").write_text('package main\nimport "C"\nfunc main() { println(7) }\n')
+    bench.must(build)
+    assert words in bench.trace("./app 100").said
+
+
+def test_a_region_that_was_inlined_is_told_apart_from_a_typo(bench):
+    (bench.folder / "app.c").write_text("""
+        static int square(int x) { return x * x + 1; }
+        int main(int count, char **words) { return square(count); }""")
+    bench.must("gcc -O2 -g app.c -o app")
+    said = bench.trace("./app", "--in square").said
+    assert "inlined calls of square" in said and "matched no function" not in said
+
+
+def test_a_region_of_bytecode_is_refused_with_a_way_on(bench):
+    bench.must('javac -d . "$P/trace/Divide.java"')
+    assert "--dump-at 'Divide.share'" in bench.trace("java -cp . Divide", "--in Divide.share").said

@@ -15,6 +15,11 @@ struct name_list {
     struct table names;
 };
 
+/* A sample's stack shows inlined code and bytecode, but a trace begins only at a hook. */
+static unsigned roles_that_need_hooks(const struct steering *wishes) {
+    return EXACT_ROLES | (wishes->trace.on ? HOOK_BOUNDS : 0);
+}
+
 static void add_name(struct table *names, const char *name) {
     table_insert(names, name, strlen(name) + 1);
 }
@@ -81,7 +86,8 @@ static void visit_inlined(void *context, const struct code_piece *piece,
     if (is_own || is_split_off || (*table_insert(&search->seen, key, strlen(key)))++)
         return;
     struct native_function function = runtimes_name_native(place, search->path);
-    if (pattern_roles(search->verdicts->shared->wishes, EXACT_ROLES, function.name.name,
+    struct steering *wishes = search->verdicts->shared->wishes;
+    if (pattern_roles(wishes, roles_that_need_hooks(wishes), function.name.name,
                       function.name.signature, PATTERN_MATCHED))
         add_name(&search->verdicts->inlined, function.name.name);
     names_free(&function.name);
@@ -100,7 +106,7 @@ void verdicts_see_object(struct verdicts *verdicts, struct code_object *object,
     const struct steering *wishes = verdicts->shared->wishes;
     if (wishes->pattern_count)
         array_push(&verdicts->objects, object);
-    if (wishes->roles & EXACT_ROLES &&
+    if (wishes->roles & roles_that_need_hooks(wishes) &&
         ((report && report->counted.count) || !planner_is_systems(code_object_path(object))))
         find_inlined(verdicts, object);
     if (!report)
@@ -192,6 +198,10 @@ static void judge(const struct verdicts *verdicts, const struct pattern *pattern
              memory_format("%s '%s' %s bytecode or JIT code. That is sampled, %s.", option,
                            pattern->text, news & PATTERN_MATCHED ? "also fits" : "fits only",
                            pattern->role == HOOK_COUNTS ? "not counted" : "and begins no part"));
+    } else if (news & PATTERN_MET_UNCOUNTABLE && verdicts->shared->wishes->trace.on) {
+        note(verdicts, memory_format("--in '%s' fits bytecode, at which a trace can't begin. Trace "
+                                     "all of the run, in parts: --dump-at '%s'",
+                                     pattern->text, pattern->text));
     } else if (news & PATTERN_MET_UNCOUNTABLE && verdicts->shared->wishes->roles & HOOK_COUNTS) {
         note(verdicts,
              memory_format("--in '%s' fits bytecode, which only a sample's stack can show. "
@@ -216,7 +226,11 @@ void verdicts_close(struct verdicts *verdicts) {
     if (verdicts->inlined.entries.count) {
         CLEANUP(cleanup_free) char *list = list_names(&verdicts->inlined, "and");
         note(verdicts,
-             memory_format("The compiler inlined calls of %s. Those calls are not counted.", list));
+             memory_format(
+                 "The compiler inlined calls of %s. %s.", list,
+                 wishes->trace.on
+                     ? "Those begin no region or part: use markers, or build with -fno-inline"
+                     : "Those calls are not counted"));
     }
     array_free(&verdicts->objects);
     array_free(&verdicts->refused);
