@@ -3,7 +3,7 @@
 
 #include "recording/model.h"
 
-enum block_ending { BLOCK_ENDS_PLAINLY, BLOCK_CALLS, BLOCK_RETURNS };
+enum block_ending { BLOCK_ENDS_PLAINLY, BLOCK_CALLS, BLOCK_RETURNS, BLOCK_IS_STUB };
 
 /* Instructions that run one after the other. */
 struct block {

@@ -42,7 +42,7 @@ static fault take_block(struct recording *recording, const Pb__Block *block) {
     uint32_t ending = block->ending;
     array_push(&recording->trace.blocks,
                (struct block){block->address, (uint32_t)count,
-                              ending <= BLOCK_RETURNS ? ending : BLOCK_ENDS_PLAINLY,
+                              ending <= BLOCK_IS_STUB ? ending : BLOCK_ENDS_PLAINLY,
                               memcpy(stacks + count, block->lengths.data, count), stacks});
     return NULL;
 }

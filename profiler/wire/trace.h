@@ -62,7 +62,7 @@ struct trace_record {
     uint32_t unused;
 };
 
-enum trace_ending { ENDS_PLAINLY, ENDS_WITH_CALL, ENDS_WITH_RETURN };
+enum trace_ending { ENDS_PLAINLY, ENDS_WITH_CALL, ENDS_WITH_RETURN, ENDS_AS_STUB };
 
 /* Its word counts its executions. With --cache, each instruction then has a word for each event but
  * IR, where DR and DW leave out the accesses that are SHAPE_PLAIN. */

@@ -92,6 +92,23 @@ def test_calls_are_counted_by_caller_and_recursion_counts_once(bench):
                row["instructions"] >= less["calls"] for row in bench.report("--lines")["lines"])
 
 
+@pytest.mark.parametrize("flags", [
+    "", "-Wl,-z,now", "-fcf-protection -Wl,-z,ibtplt", "-fuse-ld=lld", "-fuse-ld=mold", "-fno-plt"])
+def test_a_call_through_the_plt_is_its_callers(bench, flags):
+    bench.must(f'gcc -O2 -g {flags} -DLIBRARY -shared -fPIC "$P/trace/library.c" -o library.so')
+    bench.trace(bench.build("trace/library.c", f"{flags} ./library.so"), "--in region --memory")
+    for callee, callers in (("leaf", {"region": 10, "tail": 1}), ("tail", {"region": 1}),
+                            ("even", {"region": 1, "odd": 4}), ("odd", {"even": 5})):
+        rows = bench.report(f"--callers {callee}")["callers"]
+        assert {row["name"]: row["calls"] for row in rows} == callers
+    functions = bench.functions()
+    assert functions["leaf"]["total_instructions"] == functions["leaf"]["instructions"]
+    assert sum(row["total_instructions"] for row in bench.report("--lines")["lines"]
+               if row["name"] == "region") == bench.report()["instructions"]
+    assert [loop["turns"] for loop in bench.report("--conflicts")["loops"]
+            if loop["name"] == "region"] == [10]
+
+
 def test_each_entry_of_dump_at_begins_a_part(bench):
     bench.trace(f"{bench.build('trace/sorter.c')} 4", "--in region --dump-at is_less")
     report = bench.report()

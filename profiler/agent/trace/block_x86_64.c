@@ -75,8 +75,13 @@ static void copy(struct block *block, const struct step *step) {
 }
 
 static void leave_for(struct block *block, enum exit_kind kind, uintptr_t target, uint16_t opcode) {
-    links_emit_direct(block->cache, links_new_exit(block->cache, block->fragment, kind, target),
-                      opcode);
+    struct fragment *from = block->fragment;
+    bool leads_to_stub = kind != EXIT_PLAIN && from->word && block->view.is_fixed &&
+                         code_map_is_stub(from->pc, target);
+    struct exit *exit =
+        links_new_exit(block->cache, from, leads_to_stub ? EXIT_PLAIN : kind, target);
+    exit->leads_to_stub = leads_to_stub;
+    links_emit_direct(block->cache, exit, opcode);
 }
 
 static void push_return_address(struct block *block, uintptr_t address) {
@@ -111,7 +116,8 @@ static void load_target(struct block *block, const struct step *step) {
 
 static void branch(struct block *block, const struct step *step) {
     bool may_call = step->flow == FLOW_JUMP && block->view.is_fixed;
-    enum exit_kind kind = step->flow == FLOW_CALL ? EXIT_CALL : may_call ? EXIT_JUMP : EXIT_PLAIN;
+    bool calls = step->flow == FLOW_CALL || block->fragment->caller;
+    enum exit_kind kind = calls ? EXIT_CALL : may_call ? EXIT_JUMP : EXIT_PLAIN;
     if (!step->target)
         load_target(block, step);
     if (step->flow == FLOW_CALL)

@@ -81,6 +81,7 @@ static bool empty(struct cache *cache) {
     cache->next_hot = cache->hot;
     cache->next_word = 1;
     cache->fragment_count = 0;
+    cache->binding.caller = NULL;
     cache->outermost.slot = UINTPTR_MAX;
     cache->machine.innermost = &cache->outermost;
     cache->machine.stream = simulator_stream_start(cache);
@@ -147,7 +148,8 @@ struct cache *cache_acquire(void) {
         cache->machine.inside = false;
         cache->machine.region_slot = UINTPTR_MAX;
         cache->errand = ERRAND_NONE;
-        cache->stopped_in = NULL;
+        cache->stopped_in = cache->stub_copy = NULL;
+        cache->binding.caller = NULL;
         cache->obeyed_pc = 0;
         cache->is_on_loan = cache->is_sheltering = false;
         cache->has_just_entered = true;
@@ -211,7 +213,7 @@ static size_t bucket_of(uintptr_t pc) {
 void cache_add(struct cache *cache, struct fragment *fragment) {
     fragment->code_end = cache->next_code;
     cache->fragments[cache->fragment_count++] = fragment;
-    if (!fragment->is_landing) {
+    if (!fragment->is_landing && !fragment->caller) {
         fragment->next = cache->blocks[bucket_of(fragment->pc)];
         while (fragment->next && fragment->next->is_dead)
             fragment->next = fragment->next->next;

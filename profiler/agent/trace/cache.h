@@ -48,6 +48,7 @@ struct exit {
     struct place place; /* and where that is */
     uint8_t kind;
     bool is_conditional;
+    bool leads_to_stub; /* of the PLT: see linkage.h */
 };
 
 /* A block; or a landing, which leads to one, and counts a call or checks an indirect branch's
@@ -70,10 +71,18 @@ struct fragment {
     struct exit *incoming;
     struct fragment *next; /* with the same hash */
     struct fragment *cuts;
-    struct fragment *block; /* of a landing: the one that it was made for */
-    uint32_t site;          /* of a landing: the only exit that it serves, or 0 */
-    uint32_t uncalled_word; /* counts calls that have no caller */
-    struct callee *callee;  /* once it has been called */
+    struct fragment *block;        /* of a landing: the one that it was made for */
+    uint32_t site;                 /* of a landing: the only exit that it serves, or 0 */
+    uint32_t uncalled_word;        /* counts calls that have no caller */
+    struct callee *callee;         /* once it has been called */
+    const struct fragment *caller; /* of a stub's copy: the only block that leads to it */
+};
+
+/* A call through the PLT, while the loader looks for its function. */
+struct binding {
+    const struct fragment *caller; /* NULL if there is none */
+    uintptr_t slot;
+    uint32_t call; /* the word that the search is billed to */
 };
 
 enum {
@@ -120,6 +129,8 @@ struct cache {
     bool is_on_loan;             /* to a child of vfork, whose parent will give it up */
     struct fragment *stopped_in; /* a block that may not go on from `stopped_at` */
     struct place stopped_at;
+    struct fragment *stub_copy; /* to run at `pc`, in place of the block that all share */
+    struct binding binding;
     uintptr_t obeyed_pc;     /* its hook has been obeyed, and it has yet to run */
     uint32_t awaited_call;   /* the word of one that is to be counted as `pc` begins */
     bool was_called;         /* `pc` is a function that no traced code has called */

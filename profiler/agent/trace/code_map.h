@@ -31,6 +31,12 @@ bool code_map_is_island(uintptr_t address);
 /* Whether a jump leaves one function for the start of another. */
 bool code_map_is_tail_call(uintptr_t from, uintptr_t to);
 
+/* Whether a branch leads to a stub of the PLT. Needs the lock. */
+bool code_map_is_stub(uintptr_t from, uintptr_t to);
+
+/* Whether this is where a stub leads until the loader has found its function. */
+bool code_map_asks_loader(uintptr_t address);
+
 /* The hook of a marker or of --dump-at that belongs just before an instruction, or NULL. */
 const struct hook *code_map_hook(uintptr_t address);
 

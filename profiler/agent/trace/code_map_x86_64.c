@@ -97,12 +97,16 @@ void code_map_forget(uintptr_t start, uintptr_t end) {
         cache_kill_range(start, end);
 }
 
-/* By the table of unwind entries, in the one encoding that linkers write. 0 if it is not known. */
-static uintptr_t function_start(uintptr_t address) {
-    enum { USUAL_HEAD = 0x3b031b01 };
+struct extent {
+    uintptr_t start, size;
+};
+
+/* By the table of unwind entries, in the one encoding that linkers write. Empty if not known. */
+static struct extent function_before(uintptr_t address) {
+    enum { USUAL_HEAD = 0x3b031b01, SIZE_IN_ENTRY = 12 };
     struct dl_find_object object;
     if (_dl_find_object((void *)address, &object) != 0 || !object.dlfo_eh_frame)
-        return 0;
+        return (struct extent){0};
     const int32_t *head = object.dlfo_eh_frame, *pairs = head + 3;
     size_t low = 0, high = head[0] == USUAL_HEAD ? (uint32_t)head[2] : 0;
     while (low < high) {
@@ -112,17 +116,32 @@ static uintptr_t function_start(uintptr_t address) {
         else
             high = middle;
     }
-    return low ? (uintptr_t)head + pairs[2 * (low - 1)] : 0;
+    if (!low)
+        return (struct extent){0};
+    const int32_t *pair = &pairs[2 * (low - 1)];
+    uint32_t size;
+    memcpy(&size, (const char *)head + pair[1] + SIZE_IN_ENTRY, sizeof size);
+    return (struct extent){(uintptr_t)head + pair[0], size};
 }
 
-/* All entries of the PLT share one unwind entry. Each is a jump through a pointer. */
-static uintptr_t pointer_of_stub(uintptr_t address, struct peek *peek) {
-    enum { ENDBR64 = 0xfa1e0ff3, BND = 0xf2, JUMP_THROUGH_POINTER = 0x25ff };
-    address += peek_number(peek, address, 4) == ENDBR64 ? 4 : 0;
+static uintptr_t skip_landing_mark(uintptr_t address, struct peek *peek) {
+    enum { ENDBR64 = 0xfa1e0ff3 };
+    return address + (peek_number(peek, address, 4) == ENDBR64 ? 4 : 0);
+}
+
+/* All entries of the PLT share one unwind entry. Each is a jump through a pointer, before which
+ * mold loads the entry's number. Returns 0 for other code. */
+static uintptr_t end_of_stub(uintptr_t address, struct peek *peek) {
+    enum { BND = 0xf2, MOVE_TO_R11D = 0xbb41, JUMP_THROUGH_POINTER = 0x25ff };
+    address = skip_landing_mark(address, peek);
+    address += peek_number(peek, address, 2) == MOVE_TO_R11D ? 6 : 0;
     address += peek_number(peek, address, 1) == BND;
-    if (peek_number(peek, address, 2) != JUMP_THROUGH_POINTER)
-        return 0;
-    return address + 6 + (int32_t)peek_number(peek, address + 2, 4);
+    return peek_number(peek, address, 2) == JUMP_THROUGH_POINTER ? address + 6 : 0;
+}
+
+static uintptr_t pointer_of_stub(uintptr_t address, struct peek *peek) {
+    uintptr_t end = end_of_stub(address, peek);
+    return end ? end + (int32_t)peek_number(peek, end - 4, 4) : 0;
 }
 
 /* The agent's own pointers to functions start as zeros, and so lie after the loader's. */
@@ -138,9 +157,30 @@ bool code_map_is_agents_import(uintptr_t address) {
 }
 
 bool code_map_is_tail_call(uintptr_t from, uintptr_t to) {
-    uintptr_t start = function_start(to);
-    return start && start != function_start(from) &&
+    uintptr_t start = function_before(to).start;
+    return start && start != function_before(from).start &&
            (start == to || pointer_of_stub(to, &(struct peek){0}));
+}
+
+/* A function may be nothing but such a jump, and the agent plants some, just before their pointers.
+ */
+bool code_map_is_stub(uintptr_t from, uintptr_t to) {
+    struct code_mapping mapping = mappings_find(to, false);
+    struct peek peek = {.known_low = mapping.start, .known_high = mapping.end};
+    uintptr_t end = mapping.is_fixed && is_in_object(to) ? end_of_stub(to, &peek) : 0;
+    if (!end || pointer_of_stub(to, &peek) == end || code_map_is_agent(from) ||
+        code_map_is_agents_import(to))
+        return false;
+    struct extent holder = function_before(to);
+    bool is_local = from - holder.start < holder.size && to - holder.start < holder.size;
+    return !is_local && end != holder.start + holder.size;
+}
+
+bool code_map_asks_loader(uintptr_t address) {
+    enum { PUSH_NUMBER = 0x68, PUSH_R11 = 0x5341 };
+    struct peek peek = {0};
+    uint64_t bytes = peek_number(&peek, skip_landing_mark(address, &peek), 2);
+    return (uint8_t)bytes == PUSH_NUMBER || bytes == PUSH_R11;
 }
 
 /* The last of an instruction's places that has so much on the stack, as an address in its island.

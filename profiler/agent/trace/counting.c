@@ -66,6 +66,7 @@ uint32_t counting_define_call(struct cache *cache, const struct fragment *caller
                               struct fragment *callee) {
     callee->callee = callee->callee ?: cache_allocate_hot(cache, sizeof *callee->callee);
     uint32_t word = cache_take_words(cache, 1 + event_count());
+    caller = caller && caller->caller ? caller->caller : caller;
     const struct trace_call call = {caller ? caller->word : 0, callee->word, callee->pc};
     cache_send(cache, TRACE_CALL, word, &call, sizeof call);
     return word;
@@ -94,12 +95,16 @@ static void end_innermost(struct cache *cache) {
         *machine->stream++ = (uintptr_t)callee->costs | STREAM_CALL_ENDS;
 }
 
-void counting_cancel_call(struct cache *cache, uint32_t word) {
+void counting_end_call(struct cache *cache, uint32_t word) {
     const struct callee *callee = cache->machine.innermost;
-    cache->counts.words[word]--;
     if (callee->costs == &cache->counts.words[word + 1] &&
         callee->slot == cache->machine.registers[RSP])
         end_innermost(cache);
+}
+
+void counting_cancel_call(struct cache *cache, uint32_t word) {
+    cache->counts.words[word]--;
+    counting_end_call(cache, word);
 }
 
 void counting_end_calls(struct cache *cache, uintptr_t stack_pointer) {

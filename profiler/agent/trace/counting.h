@@ -20,7 +20,9 @@ uint32_t counting_define_call(struct cache *cache, const struct fragment *caller
 /* Counts a call, whose return address is on top of the stack. */
 void counting_begin_call(struct cache *cache, uint32_t word, struct fragment *callee);
 
-void counting_cancel_call(struct cache *cache, uint32_t word); /* one that has just begun */
+/* For one whose return address is on top of the stack. The second also takes its count back. */
+void counting_end_call(struct cache *cache, uint32_t word);
+void counting_cancel_call(struct cache *cache, uint32_t word);
 
 /* Ends the calls whose return addresses lie below the stack pointer. */
 void counting_end_calls(struct cache *cache, uintptr_t stack_pointer);

@@ -6,6 +6,7 @@
 #include "agent/trace/capture.h"
 #include "agent/trace/code_map.h"
 #include "agent/trace/counting.h"
+#include "agent/trace/linkage.h"
 #include "agent/trace/links.h"
 #include "agent/trace/log.h"
 #include "agent/trace/shelter.h"
@@ -125,11 +126,16 @@ static void follow_branch(struct cache *cache, struct exit *exit) {
     if (!dispatch_wants(cache) || is_native_call(machine->pc) || code_map_is_island(machine->pc) ||
         cache_make_room(cache))
         return;
-    struct fragment *block = find_block(cache, machine->pc, exit);
+    if (exit->leads_to_stub) {
+        cache->stub_copy = linkage_enter_stub(cache, exit);
+        return;
+    }
+    bool is_binding = linkage_is_binding_jump(cache, exit);
+    struct fragment *block = find_block(cache, machine->pc, is_binding ? NULL : exit);
     if (!block)
         return;
     cache_lock();
-    uint32_t call = links_connect(cache, exit, block);
+    uint32_t call = (is_binding ? linkage_follow_binding : links_connect)(cache, exit, block);
     cache_unlock();
     if (call && block->hook) /* the call belongs to the part that it begins */
         cache->awaited_call = call;
@@ -182,6 +188,7 @@ static void leave(struct cache *cache) {
     simulator_run(cache);
     cache->was_called = false;
     cache->awaited_call = 0;
+    cache->binding.caller = NULL;
     cache->has_just_entered = true;
     if (!session.sandboxed)
         shelter_end(cache, true);
@@ -192,6 +199,10 @@ static void leave(struct cache *cache) {
 /* From between two blocks. A thread that is sent back before it gets there comes here again. */
 static void go_on(struct cache *cache) {
     struct machine *machine = &cache->machine;
+    if (cache->stub_copy) { /* a handler would return to the stub that all share */
+        machine->resume = (uintptr_t)cache->stub_copy->code;
+        return;
+    }
     if (cache->holds_signals) {
         cache->holds_signals = machine->attention = false; /* no handler can ask for it now */
         machine->unblocks = true;
@@ -232,6 +243,7 @@ static bool take_exit(struct cache *cache, uint32_t number, enum errand errand) 
         return false;
     }
     cache->obeyed_pc = cache->awaited_call = 0;
+    cache->stub_copy = NULL;
     if (errand != ERRAND_HANDLER)
         cache->stopped_in = NULL;
     if (errand == ERRAND_SPAWN || errand == ERRAND_BIRTH)
@@ -269,5 +281,7 @@ void dispatch(struct machine *machine) {
         cache->stopped_in = NULL;
         go_on(cache);
     }
+    if (cache->binding.caller || cache->stub_copy)
+        machine->lookup_mask = 0;
     hook_is_muted = was_muted;
 }

@@ -81,6 +81,10 @@ static bool ask_runtimes(struct walk *walk, uintptr_t address, struct trace_fram
     return false;
 }
 
+static uintptr_t last_address(const struct fragment *fragment) {
+    return fragment->pc + fragment->size - fragment->lengths[fragment->instruction_count - 1];
+}
+
 static void announce(const struct fragment *fragment) {
     static struct {
         struct trace_block head;
@@ -92,7 +96,8 @@ static void announce(const struct fragment *fragment) {
         .address = programs_address(block.steps),
         .instruction_count = fragment->instruction_count,
         .access_count = fragment->access_count,
-        .ending = last == FLOW_CALL     ? ENDS_WITH_CALL
+        .ending = fragment->caller      ? ENDS_AS_STUB
+                  : last == FLOW_CALL   ? ENDS_WITH_CALL
                   : last == FLOW_RETURN ? ENDS_WITH_RETURN
                                         : ENDS_PLAINLY,
     };
@@ -101,7 +106,9 @@ static void announce(const struct fragment *fragment) {
     struct walk walk = {.time_ns = is_generated ? session_now_ns() : 0};
     uint8_t *tail = record.tail;
     for (unsigned i = 0; i < block.step_count; i++) {
-        struct trace_frame frame = {programs_address(&block.steps[i]), 0};
+        struct trace_frame frame = {fragment->caller ? last_address(fragment->caller)
+                                                     : programs_address(&block.steps[i]),
+                                    0};
         if (is_generated && !ask_runtimes(&walk, frame.value, &frame) && !i)
             record.head.perf_map_size = jit_watch();
         emit_bytes(&tail, &frame, sizeof frame);
@@ -123,7 +130,8 @@ struct fragment *translate(struct cache *cache, uintptr_t pc, struct exit *from)
         return NULL;
     }
     struct fragment *fragment = block.fragment = cache_allocate(cache, sizeof *fragment);
-    *fragment = (struct fragment){pc, .hook = code_map_hook(pc)};
+    *fragment = (struct fragment){pc, .hook = code_map_hook(pc),
+                                  .caller = from && from->leads_to_stub ? from->from : NULL};
     if (programs_address(block.steps)) {
         unsigned costs = trace_wishes.cache ? block.step_count * (TRACE_EVENTS - 1) : 0;
         fragment->word = cache_take_words(cache, 1 + costs);

@@ -56,7 +56,7 @@ static void define_block(struct trace_context *context, struct traced_cache *cac
         .costs_word = word + 1,
         .instruction_count = (uint16_t)count,
         .access_count = head.access_count,
-        .ending = head.ending <= ENDS_WITH_RETURN ? (uint8_t)head.ending : ENDS_PLAINLY,
+        .ending = head.ending <= ENDS_AS_STUB ? (uint8_t)head.ending : ENDS_PLAINLY,
         .address = head.address,
         .time_ns = header->time_ns,
         .stacks = stacks,

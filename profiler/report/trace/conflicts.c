@@ -108,9 +108,11 @@ conflict_array conflicts_find(const struct profile *profile, struct loops *loops
         end += execution->access_count;
         if (!profile_keeps(profile, execution->thread, execution->part, 0))
             continue;
-        loops_begin_block(loops, execution);
+        bool is_stub = block->ending == BLOCK_IS_STUB;
+        if (!is_stub)
+            loops_begin_block(loops, execution);
         for (uint32_t i = 0; i < block->instruction_count; i++) {
-            if (!i || block->stacks[i] != block->stacks[i - 1])
+            if (!is_stub && (!i || block->stacks[i] != block->stacks[i - 1]))
                 loops_step(loops, execution->thread, block->stacks[i], ++time);
             while (next < end && trace->accesses.items[next].instruction == i) {
                 finder.past[++next] = (struct past_access){time, index, .stack = block->stacks[i]};

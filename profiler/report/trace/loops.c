@@ -82,7 +82,8 @@ static void draw(struct loops *loops, struct graph *graph) {
     for (size_t i = 0; i < trace->executions.count; i++) {
         const struct execution *execution = &trace->executions.items[i];
         const struct block *block = &trace->blocks.items[execution->block];
-        if (!profile_keeps(loops->profile, execution->thread, execution->part, 0))
+        if (!profile_keeps(loops->profile, execution->thread, execution->part, 0) ||
+            block->ending == BLOCK_IS_STUB)
             continue;
         add_edge(graph, follow(recording, &loops->threads[execution->thread], block),
                  block->stacks[0]);

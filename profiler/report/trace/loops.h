@@ -26,7 +26,8 @@ struct loops {
     struct walker *threads;
 };
 
-/* Finds those of the chosen executions. The rest then follows these a second time, in order. */
+/* Finds those of the chosen executions. The rest then follows these a second time, in order,
+ * without the stubs of the PLT. */
 void loops_find(struct loops *loops, const struct profile *profile);
 void loops_free(struct loops *loops); /* suits CLEANUP */
 
