@@ -224,6 +224,7 @@ static void on_loader_change(void) {
         for (const struct link_map *map = namespace->base.r_map; map; map = map->l_next)
             if (!mark_if_known(map, old_count, &index))
                 add(map);
+    trace_after_load();
     waits_excuse(true);
     wait_for_collector(old_count);
     waits_excuse(false);

@@ -77,6 +77,10 @@ const char *object_file_global(struct object_file *file, uint64_t address) {
     return variables_find_global(&file->globals, &file->image, address);
 }
 
+const char *object_file_thread_local(struct object_file *file, uint64_t offset) {
+    return variables_find_thread_local(&file->globals, &file->image, offset);
+}
+
 local_array object_file_locals(struct object_file *file, uint64_t address) {
     local_array locals = {0};
     if (debug_info(file))

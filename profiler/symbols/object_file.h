@@ -115,6 +115,9 @@ void object_file_visit(struct object_file *file, enum visit_depth depth, piece_v
 /* The symbol of the variable that holds an address, or NULL. */
 const char *object_file_global(struct object_file *file, uint64_t address);
 
+/* The same for an offset in a thread's copy of the file's thread-local variables. */
+const char *object_file_thread_local(struct object_file *file, uint64_t offset);
+
 /* The frame's own address is the caller's stack pointer. */
 enum local_base { LOCAL_AT_FRAME, LOCAL_AT_FRAME_POINTER, LOCAL_AT_STACK_POINTER };
 

@@ -7,12 +7,14 @@
 /* Starts zeroed. */
 struct globals {
     bool is_read;
-    struct spans spans; /* values index `symbols` */
+    struct spans spans, thread_locals; /* values index `symbols` */
     ARRAY(const char *) symbols;
 };
 
-/* As object_file_global. */
+/* As object_file_global and object_file_thread_local. */
 const char *variables_find_global(struct globals *globals, struct image *image, uint64_t address);
+const char *variables_find_thread_local(struct globals *globals, struct image *image,
+                                        uint64_t offset);
 void variables_free(struct globals *globals);
 
 /* Adds those of a function that are in scope and on the stack at an address of the DWARF's. */

@@ -13,26 +13,44 @@ static void read_globals(struct globals *globals, struct image *image) {
         GElf_Addr address;
         const char *name =
             dwfl_module_getsym_info(image->module, i, &symbol, &address, NULL, NULL, NULL);
-        if (!name || !*name || GELF_ST_TYPE(symbol.st_info) != STT_OBJECT || !symbol.st_size ||
-            symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS)
+        if (!name || !*name || !symbol.st_size || symbol.st_shndx == SHN_UNDEF ||
+            symbol.st_shndx == SHN_ABS)
             continue;
-        spans_add(&globals->spans, address, address + symbol.st_size,
-                  (uint32_t)globals->symbols.count);
+        uint32_t index = (uint32_t)globals->symbols.count;
+        if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT)
+            spans_add(&globals->spans, address, address + symbol.st_size, index);
+        else if (GELF_ST_TYPE(symbol.st_info) == STT_TLS)
+            spans_add(&globals->thread_locals, symbol.st_value, symbol.st_value + symbol.st_size,
+                      index);
+        else
+            continue;
         array_push(&globals->symbols, name);
     }
     spans_sort(&globals->spans);
+    spans_sort(&globals->thread_locals);
     globals->is_read = true;
 }
 
-const char *variables_find_global(struct globals *globals, struct image *image, uint64_t address) {
+static const char *find(struct globals *globals, struct image *image, const struct spans *spans,
+                        uint64_t position) {
     if (!globals->is_read)
         read_globals(globals, image);
-    const struct span *span = spans_find(&globals->spans, address);
+    const struct span *span = spans_find(spans, position);
     return span ? globals->symbols.items[span->value] : NULL;
+}
+
+const char *variables_find_global(struct globals *globals, struct image *image, uint64_t address) {
+    return find(globals, image, &globals->spans, address);
+}
+
+const char *variables_find_thread_local(struct globals *globals, struct image *image,
+                                        uint64_t offset) {
+    return find(globals, image, &globals->thread_locals, offset);
 }
 
 void variables_free(struct globals *globals) {
     spans_free(&globals->spans);
+    spans_free(&globals->thread_locals);
     array_free(&globals->symbols);
 }
 

@@ -130,4 +130,7 @@ struct trace_entry {
 enum {
     ENTRY_OWNER = UINT32_MAX,      /* a trace_owner, for the cache's later entries */
     ENTRY_CALLER = UINT32_MAX - 1, /* the address of a call that was made before tracing began */
+    /* An address in an object, whose variables for this thread begin at `stack_pointer`; or 0, for
+     * a list that starts anew. */
+    ENTRY_THREAD_LOCALS = UINT32_MAX - 2,
 };

@@ -1,9 +1,11 @@
 """--memory: each access of each execution, and the conflicts between them."""
 
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
+from installed import LDC
 from workbench import line_of
 
 CPU_FLAGS = Path("/proc/cpuinfo").read_text().split()
@@ -67,6 +69,28 @@ def test_conflicts_name_their_variables_and_loops(bench, compiler):
     assert carried["summing"] == {("RAW", "total"), ("WAW", "total")}
     assert carried["shifting"] == {("WAR", "on_stack")}
     assert "across threads" in bench.ask("report p.strata --conflicts --min-percent 0")
+
+
+@pytest.mark.parametrize("options", ["", "--in work"])
+def test_thread_local_variables_have_names(bench, options):
+    bench.must('gcc -O2 -DPLUGIN -shared -fPIC "$P/trace/own_variables.c" -o plugin.so')
+    bench.trace(bench.build("trace/own_variables.c"), f"--memory {options}")
+    touched = Counter((way, access["symbol"]) for execution in bench.executions()
+                      if execution["function"] in ("work", "count")
+                      for way in ("reads", "writes") for access in execution[way])
+    assert [touched["reads", "preset"], touched["writes", "zeroed"],
+            touched["writes", "in_plugin"]] == [20, 20, 20]
+
+
+def test_the_variables_of_a_d_module_have_names(bench):
+    (bench.folder / "app.d").write_text("""
+        int[20] table;
+        void fill() { foreach (i; 1 .. 20) table[i] = table[i - 1] + 1; }
+        void main() { fill(); }""")
+    bench.must(f"{LDC} -g app.d -of=app")
+    bench.trace("./app", "--memory --in app.fill")
+    assert [(row["kind"], row["count"]) for row in bench.report("--conflicts")["conflicts"]
+            if row["symbol"] == "app.table"] == [("RAW", 18)]
 
 
 def test_ten_turns_are_ten_entries(bench):

@@ -131,11 +131,12 @@ struct cache {
     struct place stopped_at;
     struct fragment *stub_copy; /* to run at `pc`, in place of the block that all share */
     struct binding binding;
-    uintptr_t obeyed_pc;     /* its hook has been obeyed, and it has yet to run */
-    uint32_t awaited_call;   /* the word of one that is to be counted as `pc` begins */
-    bool was_called;         /* `pc` is a function that no traced code has called */
-    uintptr_t region_return; /* what `region_slot` held as the region began */
-    bool has_just_entered;   /* from native code */
+    uintptr_t obeyed_pc;        /* its hook has been obeyed, and it has yet to run */
+    uint32_t awaited_call;      /* the word of one that is to be counted as `pc` begins */
+    bool was_called;            /* `pc` is a function that no traced code has called */
+    uintptr_t region_return;    /* what `region_slot` held as the region began */
+    uint64_t thread_locals_sum; /* of what the log was last told */
+    bool has_just_entered;      /* from native code */
     bool is_sheltering;
     stack_t programs_stack;      /* for signals, while a spare one stands in for it */
     struct first_level *i1, *d1; /* with --cache */

@@ -88,6 +88,7 @@ static struct fragment *find_block(struct cache *cache, uintptr_t pc, struct exi
         cache_lock();
         block = translate(cache, pc, from);
         cache_unlock();
+        log_thread_locals(cache);
     }
     return block;
 }
@@ -220,6 +221,7 @@ static void go_on(struct cache *cache) {
     if (cache->has_just_entered) {
         admit_delay();
         log_callers(cache);
+        log_thread_locals(cache);
     }
     cache->has_just_entered = false;
     if (is_native_call(machine->pc)) {

@@ -1,11 +1,13 @@
 #include "agent/trace/log.h"
 
+#include "agent/safe/memo.h"
 #include "agent/safe/thread.h"
 #include "wire/system_x86_64.h"
 
 #include <sys/mman.h>
 
 struct trace_log *trace_log;
+uintptr_t log_modules[];
 
 bool log_attach(void) {
     long address = trace_wishes.memory ? system_call(SYS_shmat, trace_wishes.log_segment) : 0;
@@ -24,10 +26,41 @@ static void append(struct trace_entry entry, uint64_t word) {
     }
 }
 
-void log_owner(const struct cache *cache) {
+void log_owner(struct cache *cache) {
     if (trace_log)
         append((struct trace_entry){.word = ENTRY_OWNER, .cache = cache->number},
                (uint64_t)cache->counts.part << 32 | cache->counts.tid);
+    cache->thread_locals_sum = 0;
+    log_thread_locals(cache);
+}
+
+/* A thread's control block leads to glibc's vector of these. Its length is in the one before it. */
+struct module_slot {
+    uintptr_t start, allocation;
+};
+
+void log_thread_locals(struct cache *cache) {
+    if (!trace_log || !cache->has_owner)
+        return;
+    struct peek peek = {0};
+    const struct module_slot *slots = ((const struct module_slot **)__builtin_thread_pointer())[1];
+    size_t length = peek_word(&peek, (uintptr_t)&slots[-1]);
+    size_t end = length < LENGTH(log_modules) ? length + 1 : LENGTH(log_modules);
+    if (!peek_readable(&peek, (uintptr_t)slots, end * sizeof *slots))
+        return; /* it is being moved */
+    uint64_t sum = 0;
+    for (size_t i = 1; i < end; i++)
+        sum = memo_mix(sum, slots[i].start + log_modules[i]);
+    if (sum == cache->thread_locals_sum)
+        return;
+    cache->thread_locals_sum = sum;
+    struct trace_entry entry = {.word = ENTRY_THREAD_LOCALS, .cache = cache->number};
+    append(entry, 0);
+    for (size_t i = 1; i < end; i++) {
+        entry.stack_pointer = slots[i].start;
+        if (log_modules[i] && slots[i].start && slots[i].start != UINTPTR_MAX)
+            append(entry, log_modules[i]);
+    }
 }
 
 void log_callers(const struct cache *cache) {

@@ -14,7 +14,14 @@ static inline bool log_is_full(void) {
 }
 
 /* Says whose the cache's next entries are. */
-void log_owner(const struct cache *cache);
+void log_owner(struct cache *cache);
+
+/* An address in each object that has thread-local variables, by the loader's number for it. */
+extern uintptr_t log_modules[256];
+
+/* Says where the thread's own variables lie, if that has changed. A plugin's come at their first
+ * use. */
+void log_thread_locals(struct cache *cache);
 
 /* Adds the calls that are on the stack, so that their variables can be named. */
 void log_callers(const struct cache *cache);

@@ -56,6 +56,20 @@ static const char *find_obstacle(void) {
     return NULL;
 }
 
+static int note_module(struct dl_phdr_info *object, size_t size, void *unused) {
+    (void)size;
+    (void)unused;
+    for (size_t i = 0; i < object->dlpi_phnum && object->dlpi_tls_modid < LENGTH(log_modules); i++)
+        if (object->dlpi_phdr[i].p_type == PT_TLS)
+            log_modules[object->dlpi_tls_modid] = object->dlpi_addr + object->dlpi_phdr[i].p_vaddr;
+    return 0;
+}
+
+void trace_after_load(void) {
+    if (trace_log)
+        dl_iterate_phdr(note_module, NULL);
+}
+
 void trace_start(void) {
     if (!session.is_tracing)
         return;
@@ -65,4 +79,5 @@ void trace_start(void) {
     if (obstacle)
         session_note(obstacle);
     trace_wishes.on = !obstacle;
+    trace_after_load();
 }

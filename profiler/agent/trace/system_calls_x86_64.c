@@ -4,6 +4,7 @@
 #include "agent/trace/code_map.h"
 #include "agent/trace/counting.h"
 #include "agent/trace/dispatch.h"
+#include "agent/trace/log.h"
 #include "agent/trace/relay.h"
 #include "agent/trace/shelter.h"
 #include "agent/trace/simulator.h"
@@ -133,6 +134,7 @@ static bool end_thread(struct cache *cache) {
 bool system_calls_make(struct cache *cache) {
     const uint64_t *registers = cache->machine.registers;
     simulator_run(cache);
+    log_thread_locals(cache);
     switch ((uint32_t)registers[RAX]) {
     case SYS_mmap:
         return !(registers[R10] & MAP_FIXED) || finish(cache, change_mapping(registers));

@@ -21,6 +21,7 @@ void trace_enter_region(uintptr_t *slot, bool is_function_entry);
 void trace_on_tick(ucontext_t *context);
 
 void trace_forget_code(uintptr_t start, uintptr_t end);
+void trace_after_load(void);
 void trace_before_unload(uintptr_t start, uintptr_t end);
 void trace_after_fork(void); /* in the child, with signals blocked */
 void trace_end_thread(void); /* with signals blocked */

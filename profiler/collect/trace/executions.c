@@ -1,6 +1,7 @@
 #include "collect/trace/executions.h"
 
 #include "base/memory.h"
+#include "collect/objects.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -11,6 +12,7 @@ struct runner {
     struct trace_owner owner;
     uint32_t thread; /* 0 until it has done something */
     activation_array stack;
+    thread_locals_array thread_locals;
     const struct address_space *space;
     uint64_t space_until;
     struct runner *sibling; /* a ring of those in its process */
@@ -45,7 +47,9 @@ static void add_access(struct reading *reading, const struct runner *runner,
                        const struct trace_access *raw, uint64_t address, uint64_t size) {
     if (!size || address + size < address)
         return;
-    uint32_t variable = places_global(reading->places, runner->space, address);
+    uint32_t variable =
+        places_global(reading->places, runner->space, address)
+            ?: places_thread_local(reading->places, &runner->thread_locals, address);
     for (const struct runner *other = runner; !variable; other = other->sibling) {
         variable = places_on_stack(reading->places, runner->space, &other->stack, address);
         if (other->sibling == runner)
@@ -115,6 +119,14 @@ static void change_owner(struct runner *runner, uint64_t word) {
     runner->owner = owner;
 }
 
+static void add_thread_locals(struct runner *runner, uint64_t start, uint64_t in_object) {
+    const struct mapping *mapping = address_space_find(runner->space, in_object);
+    if (!in_object)
+        runner->thread_locals.count = 0;
+    else if (mapping && !code_object_is_agent(mapping->object))
+        array_push(&runner->thread_locals, (struct thread_locals){start, mapping->object});
+}
+
 /* Returns the entry's size in words, or 0 if it makes no sense. */
 static size_t read_entry(struct reading *reading, const uint64_t *words, uint64_t log_bytes) {
     enum { HEAD = sizeof(struct trace_entry) / sizeof *words };
@@ -127,6 +139,10 @@ static size_t read_entry(struct reading *reading, const uint64_t *words, uint64_
             places_space(reading->places, runner->cache->process, log_bytes, &runner->space_until);
     if (entry->word == ENTRY_OWNER) {
         change_owner(runner, words[HEAD]);
+        return HEAD + 1;
+    }
+    if (entry->word == ENTRY_THREAD_LOCALS) {
+        add_thread_locals(runner, entry->stack_pointer, words[HEAD]);
         return HEAD + 1;
     }
     if (entry->word == ENTRY_CALLER) {
@@ -165,6 +181,7 @@ void executions_write(struct trace_context *context, const struct table *caches,
     for (size_t i = 0; i < reading.runners.entries.count; i++) {
         struct runner *runner = (struct runner *)(uintptr_t)reading.runners.entries.items[i].value;
         array_free(&runner->stack);
+        array_free(&runner->thread_locals);
         free(runner);
     }
     table_free(&reading.runners);

@@ -15,6 +15,14 @@ struct activation {
 /* A thread's, outermost first. */
 typedef ARRAY(struct activation) activation_array;
 
+/* One thread's copy of an object's thread-local variables. */
+struct thread_locals {
+    uint64_t start;
+    struct code_object *object;
+};
+
+typedef ARRAY(struct thread_locals) thread_locals_array;
+
 /* What a process had loaded before the log reached a size. */
 struct past_space {
     const struct live_process *process;
@@ -41,6 +49,8 @@ const struct address_space *places_space(const struct places *places,
 
 /* Each returns a variable of the recording, or 0 if the address is not of that kind. */
 uint32_t places_global(struct places *places, const struct address_space *space, uint64_t address);
+uint32_t places_thread_local(struct places *places, const thread_locals_array *copies,
+                             uint64_t address);
 uint32_t places_on_stack(struct places *places, const struct address_space *space,
                          const activation_array *stack, uint64_t address);
 

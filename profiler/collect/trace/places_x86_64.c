@@ -54,18 +54,33 @@ static char *readable_name(const char *symbol, const struct code_object *object)
     return named.name.name;
 }
 
+static uint32_t write_global(struct places *places, const struct code_object *object,
+                             const char *symbol) {
+    uint64_t *variable = table_insert(&places->globals, &symbol, sizeof symbol);
+    if (!*variable) {
+        CLEANUP(cleanup_free) char *name = readable_name(symbol, object);
+        *variable = trace_writer_variable(places->writer, &(struct variable){.name = name});
+    }
+    return (uint32_t)*variable;
+}
+
 uint32_t places_global(struct places *places, const struct address_space *space, uint64_t address) {
     const struct mapping *mapping = address_space_find(space, address);
     struct object_file *file = mapping ? code_object_file(mapping->object) : NULL;
     const char *symbol = file ? object_file_global(file, address - mapping->bias) : NULL;
-    if (!symbol)
-        return 0;
-    uint64_t *variable = table_insert(&places->globals, &symbol, sizeof symbol);
-    if (!*variable) {
-        CLEANUP(cleanup_free) char *name = readable_name(symbol, mapping->object);
-        *variable = trace_writer_variable(places->writer, &(struct variable){.name = name});
-    }
-    return (uint32_t)*variable;
+    return symbol ? write_global(places, mapping->object, symbol) : 0;
+}
+
+uint32_t places_thread_local(struct places *places, const thread_locals_array *copies,
+                             uint64_t address) {
+    const struct thread_locals *nearest = NULL;
+    for (size_t i = 0; i < copies->count; i++)
+        if (copies->items[i].start <= address &&
+            (!nearest || copies->items[i].start > nearest->start))
+            nearest = &copies->items[i];
+    struct object_file *file = nearest ? code_object_file(nearest->object) : NULL;
+    const char *symbol = file ? object_file_thread_local(file, address - nearest->start) : NULL;
+    return symbol ? write_global(places, nearest->object, symbol) : 0;
 }
 
 static struct layout *layout_at(struct places *places, const struct address_space *space,
