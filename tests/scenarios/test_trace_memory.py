@@ -65,6 +65,8 @@ def test_conflicts_name_their_variables_and_loops(bench, compiler):
 
     carried = {loop["name"]: {(row["kind"], row["symbol"]) for row in loop["carried"]
                               if row["symbol"] != "i"} for loop in report["loops"]}
+    assert [loop["turns"] for loop in report["loops"]
+            if loop["name"] in ("independent", "summing", "shifting")] == [10, 10, 10]
     assert carried["independent"] == set()
     assert carried["summing"] == {("RAW", "total"), ("WAW", "total")}
     assert carried["shifting"] == {("WAR", "on_stack")}

@@ -200,6 +200,8 @@ static void print_loops(const struct answer *answer, bool all, const struct scre
     if (!all && count > SHOWN_LOOPS)
         screen_line(screen, STYLE_DIM, "And %s; --min-percent 0 shows all.",
                     text_count(count - SHOWN_LOOPS, "more loop", "more loops").text);
+    screen_line(screen, STYLE_DIM,
+                "A value that stays in a register makes no dependence. Build with -O0 to see all.");
 }
 
 static void print(const struct view_request *request, const struct screen *screen) {

@@ -140,6 +140,7 @@ static void find_body(struct loops *loops, const struct graph *graph, uint32_t h
                 array_push(&loops->all, (struct loop){.header = header});
                 loops->innermost[header] = id;
             }
+            loops->leads_back[from] |= graph->edges.items[in].to == header;
             while (loops->all.items[inner].outer)
                 inner = loops->all.items[inner].outer;
             if (inner == id || from == header)
@@ -155,6 +156,7 @@ void loops_find(struct loops *loops, const struct profile *profile) {
     *loops = (struct loops){
         .profile = profile,
         .innermost = memory_zeroed(recording->stacks.count, sizeof *loops->innermost),
+        .leads_back = memory_zeroed(recording->stacks.count, sizeof *loops->leads_back),
         .threads = memory_zeroed(recording->threads.count, sizeof *loops->threads),
     };
     array_push(&loops->all, (struct loop){0});
@@ -181,6 +183,7 @@ void loops_free(struct loops *loops) {
     }
     array_free(&loops->all);
     free(loops->innermost);
+    free(loops->leads_back);
     free(loops->threads);
 }
 
@@ -204,27 +207,52 @@ static void enter(struct loops *loops, struct walker *walker, uint32_t loop, uin
     array_reserve(&walker->laps, count);
     for (walker->laps.count += count; count--; loop = loops->all.items[loop].outer) {
         walker->laps.items[first + count] =
-            (struct lap){loop, (uint32_t)walker->calls.count, time, time};
+            (struct lap){loop, (uint32_t)walker->calls.count, time, time, .is_in_body = true};
         loops->all.items[loop].turns++;
     }
+}
+
+static bool share_line(const struct recording *recording, uint32_t one, uint32_t other) {
+    const struct frame *a = &recording->frames.items[recording->stacks.items[one].frame],
+                       *b = &recording->frames.items[recording->stacks.items[other].frame];
+    return a->file == b->file && a->line == b->line;
+}
+
+/* A loop that tests at its top comes there once more, only to leave. */
+static void leave(struct loops *loops, struct walker *walker) {
+    const struct lap *lap = &walker->laps.items[--walker->laps.count];
+    if (!lap->is_in_body && !loops->leads_back[lap->last])
+        loops->all.items[lap->loop].turns--;
 }
 
 void loops_step(struct loops *loops, uint32_t thread, uint32_t instruction, uint64_t time) {
     struct walker *walker = &loops->threads[thread];
     uint32_t loop = loops->innermost[instruction];
     struct lap *lap = NULL;
-    for (; walker->laps.count && !lap; walker->laps.count -= !lap) {
+    while (walker->laps.count && !lap) {
         struct lap *top = &walker->laps.items[walker->laps.count - 1];
         if (top->call_depth < walker->calls.count)
             break;
         if (top->call_depth == walker->calls.count && encloses(loops, top->loop, loop))
             lap = top;
+        else
+            leave(loops, walker);
     }
     if (loop != (lap ? lap->loop : 0)) {
+        if (lap)
+            lap->is_in_body = true;
         enter(loops, walker, loop, lap ? lap->loop : 0, time);
+        lap = &walker->laps.items[walker->laps.count - 1];
     } else if (lap && instruction == loops->all.items[loop].header) {
         lap->turn_began = time;
         loops->all.items[loop].turns++;
+    }
+    if (lap) {
+        uint32_t header = loops->all.items[loop].header;
+        lap->last = instruction;
+        lap->is_in_body =
+            instruction != header &&
+            (lap->is_in_body || !share_line(loops->profile->recording, instruction, header));
     }
 }
 

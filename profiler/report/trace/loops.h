@@ -17,12 +17,15 @@ struct lap {
     uint32_t loop;
     uint32_t call_depth;
     uint64_t began, turn_began;
+    uint32_t last;   /* the instruction that it ran last in this call */
+    bool is_in_body; /* this turn has got beyond the header's line */
 };
 
 struct loops {
     const struct profile *profile;
     ARRAY(struct loop) all; /* by id, with a blank first */
     uint32_t *innermost;    /* by instruction: a loop, or 0 */
+    bool *leads_back;       /* by instruction: to the header of that loop */
     struct walker *threads;
 };
 
