@@ -138,6 +138,14 @@ static uint64_t identify(const struct record_object *record, const char *path) {
     return memo_mix(memo_mix(identity, file.st_mtim.tv_sec), file.st_mtim.tv_nsec);
 }
 
+/* Each namespace lists the one loader, which stays when the namespace goes. */
+static bool is_known_at(uintptr_t start) {
+    for (size_t i = 0; i < object_count; i++)
+        if (objects[i].still_loaded && objects[i].start == start)
+            return true;
+    return false;
+}
+
 static void add(const struct link_map *map) {
     struct image image = image_of(map);
     if (!image.segments)
@@ -148,6 +156,8 @@ static void add(const struct link_map *map) {
     }
     struct record_object record = {.bias = image.bias};
     image_extent(&image, &record.start, &record.end);
+    if (is_known_at(record.start))
+        return;
     record.role = role_of(map, record.start);
     size_t size;
     const void *build_id = image_build_id(&image, &size);

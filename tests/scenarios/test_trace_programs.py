@@ -5,13 +5,14 @@ import pytest
 from installed import LDC
 
 STEPS = {"faults": 8, "handlers": 5, "exceptions": 50, "jumps": 20, "fibers": 10, "threads": 40001,
-         "children": 231, "plugins": 3, "jit": 10, "own_text": 3}
+         "children": 231, "plugins": 3, "namespaces": 3, "jit": 10, "own_text": 3}
 
 
 @pytest.fixture
 def ordeals(bench):
     for name, value in (("one", 1), ("two", 2)):
-        bench.must(f'gcc -O2 -shared -fPIC -DVALUE={value} "$P/trace/answer.c" -o {name}.so')
+        bench.must(f'gcc -O2 -shared -fPIC -DVALUE={value} "$P/trace/answer.c" -o {name}.so '
+                   '-Wl,--no-as-needed')
     return bench.build("trace/ordeals.cc", "-O1 -rdynamic")
 
 

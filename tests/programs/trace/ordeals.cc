@@ -229,6 +229,11 @@ KEEP void plugins() {
     }
 }
 
+KEEP void namespaces() {
+    dlclose(dlmopen(LM_ID_NEWLM, "./one.so", RTLD_NOW));
+    plugins();
+}
+
 static int run(void *code) {
     step();
     return reinterpret_cast<int (*)()>(code)();
