@@ -36,7 +36,9 @@ pid_t processes_fork(void) {
     jit_watch_before_fork();
     uint32_t child = session.ring->next_process++;
     send_fork(RECORD_FORKING, child, 0);
+    trace_expects_fork = true;
     pid_t pid = libc.fork();
+    trace_expects_fork = false;
     if (pid == 0)
         become_child(child);
     else if (pid > 0)

@@ -5,7 +5,8 @@ import pytest
 from installed import LDC
 
 STEPS = {"faults": 8, "handlers": 5, "exceptions": 50, "jumps": 20, "fibers": 10, "threads": 40001,
-         "children": 231, "plugins": 3, "namespaces": 3, "jit": 10, "own_text": 3}
+         "children": 231, "plugins": 3, "namespaces": 3, "jit": 10, "own_text": 3, "proc_mem": 3,
+         "queues": 1000}
 
 
 @pytest.fixture
@@ -39,6 +40,21 @@ def test_a_region_ends_however_it_is_left(bench, ordeals, ordeal, function, step
     functions = bench.functions()
     assert functions.get("step", {"calls": 0})["calls"] == steps
     assert "main" not in functions and (function == ordeal or ordeal not in functions)
+
+
+@pytest.mark.parametrize("gap, words", [
+    ("single_steps", "trap flag"), ("watchpoint", "trap flag"), ("sequences", "rseq"),
+    ("unreadable", "may not be read"), ("raw_fork", "raw system call")])
+def test_what_has_to_run_in_place_is_unchanged_and_admitted(bench, gap, words):
+    program = bench.build("trace/gaps.c", "-rdynamic")
+    for options in ("", "--cache"):
+        assert words in bench.trace(f"{program} {gap}", options).said
+
+
+def test_threads_that_leave_a_region_behind_are_admitted(bench, ordeals):
+    assert "another --in" in bench.trace(f"{ordeals} threads", "--in threads").said
+    bench.trace(f"{ordeals} threads", "--in threads --in worker")
+    assert bench.functions()["worker"]["calls"] == 40
 
 
 def test_plugins_at_one_address_keep_their_own_counts(bench, ordeals):

@@ -143,6 +143,11 @@ static void loop(struct block *block, const struct step *step) {
     leave_for(block, EXIT_PLAIN, step->target, 0);
 }
 
+static void leave_unlinked(struct block *block, uintptr_t target) {
+    emit_jump(&block->cache->next_code,
+              links_new_exit(block->cache, block->fragment, EXIT_PLAIN, target)->stub);
+}
+
 /* The dispatcher sees each call first, and again afterwards, since a part or a pause may have begun
  * while the thread slept. The kernel leaves the address after it in rcx. */
 static void system_call_in_place(struct block *block, const struct step *step) {
@@ -157,9 +162,7 @@ static void system_call_in_place(struct block *block, const struct step *step) {
     block->done++;
     block_mark(block)->is_system_call = true;
     emit_constant(at, RCX, step->address + step->length);
-    emit_jump(
-        at, links_new_exit(block->cache, block->fragment, EXIT_PLAIN, step->address + step->length)
-                ->stub);
+    leave_unlinked(block, step->address + step->length);
 }
 
 static void write_last(struct block *block, const struct step *step) {
@@ -190,7 +193,10 @@ static void write_last(struct block *block, const struct step *step) {
         block_give_back(block, ALL_REGISTERS);
         break;
     }
-    leave_for(block, EXIT_PLAIN, next, 0);
+    if (step->flow == FLOW_POP_FLAGS)
+        leave_unlinked(block, next);
+    else
+        leave_for(block, EXIT_PLAIN, next, 0);
 }
 
 /* Counting takes two instructions where the flags are dead or saved, and eight elsewhere. */

@@ -152,6 +152,7 @@ struct cache *cache_acquire(void) {
         cache->binding.caller = NULL;
         cache->obeyed_pc = 0;
         cache->is_on_loan = cache->is_sheltering = false;
+        cache->overtaken.si_signo = 0;
         cache->has_just_entered = true;
     }
     return cache;

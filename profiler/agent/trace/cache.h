@@ -141,6 +141,9 @@ struct cache {
     stack_t programs_stack;      /* for signals, while a spare one stands in for it */
     struct first_level *i1, *d1; /* with --cache */
     uint64_t simulated_time;
+    bool owes_trap_flag;  /* the program has set it, and a handler has taken it away */
+    bool awaits_own_trap; /* the gate's jump to native code is being stepped */
+    siginfo_t overtaken;  /* see backlog.h; its number is 0 if there is none */
 
     /* Offsets in `code`, where 0 is gate_miss. The first slot is never used. */
     uint32_t lookup[1 + CACHE_LOOKUP_SLOTS];

@@ -37,6 +37,10 @@ bool code_map_is_stub(uintptr_t from, uintptr_t to);
 /* Whether this is where a stub leads until the loader has found its function. */
 bool code_map_asks_loader(uintptr_t address);
 
+/* Whether a store, which ends at `next`, begins a restartable sequence. The kernel would not know a
+ * copy of that by its address. Needs the lock. */
+bool code_map_announces_sequence(uintptr_t store, uintptr_t next);
+
 /* The hook of a marker or of --dump-at that belongs just before an instruction, or NULL. */
 const struct hook *code_map_hook(uintptr_t address);
 

@@ -1,10 +1,12 @@
 #include "agent/trace/code_map.h"
 
 #include "agent/safe/hooks/islands.h"
+#include "agent/trace/gaps.h"
 #include "agent/trace/mappings.h"
 #include "wire/system_x86_64.h"
 
 #include <dlfcn.h>
+#include <linux/rseq.h>
 
 enum { JUMP = 0xe9, LONGEST_INSTRUCTION = 15, CALL_HOOK_BYTES = 5 /* the lea before the call */ };
 
@@ -68,11 +70,13 @@ static bool is_in_object(uintptr_t address) {
 void code_map_view(uintptr_t address, struct code_view *view) {
     struct code_mapping mapping = mappings_find(address, false);
     view->is_fixed = mapping.is_fixed && is_in_object(address);
-    view->size = mapping.end ? mapping.end - address : 0;
+    view->size = mapping.is_readable ? mapping.end - address : 0;
+    if (mapping.end && !mapping.is_readable)
+        gaps_admit(GAP_UNREADABLE_CODE);
     if (view->size && view->size < CODE_VIEW_BYTES) {
         bool may_straddle = view->size < LONGEST_INSTRUCTION;
         struct code_mapping next = mappings_find(mapping.end, !may_straddle);
-        if (next.end && (may_straddle || next.is_fixed == mapping.is_fixed)) {
+        if (next.is_readable && (may_straddle || next.is_fixed == mapping.is_fixed)) {
             view->size = next.end - address;
             view->is_fixed &= next.is_fixed;
         }
@@ -181,6 +185,21 @@ bool code_map_asks_loader(uintptr_t address) {
     struct peek peek = {0};
     uint64_t bytes = peek_number(&peek, skip_landing_mark(address, &peek), 2);
     return (uint8_t)bytes == PUSH_NUMBER || bytes == PUSH_R11;
+}
+
+/* A sequence is announced by a store of its descriptor's address, which a lea has just loaded. */
+bool code_map_announces_sequence(uintptr_t store, uintptr_t next) {
+    enum { LEA_BYTES = 7, RELATIVE_LEA = 0x058d48, ANY_REGISTER = 0x380004, NEAR = 64 };
+    struct code_mapping mapping = mappings_find(store, true);
+    if (!mapping.is_fixed || store - mapping.start < LEA_BYTES)
+        return false;
+    uint64_t lea = 0;
+    memcpy(&lea, (const void *)(store - LEA_BYTES), LEA_BYTES);
+    uintptr_t pointee = store + (int32_t)(lea >> 24);
+    struct rseq_cs sequence;
+    return (lea & 0xffffff & ~ANY_REGISTER) == RELATIVE_LEA && pointee % sizeof sequence == 0 &&
+           peek_copy(&sequence, pointee, sizeof sequence) && !sequence.version &&
+           sequence.start_ip - next < NEAR && sequence.post_commit_offset < PAGE_BYTES;
 }
 
 /* The last of an instruction's places that has so much on the stack, as an address in its island.

@@ -7,10 +7,11 @@
 
 enum flow {
     FLOW_ON,
-    FLOW_TRAP,   /* it goes on, but after a signal */
-    FLOW_STOP,   /* it always faults */
-    FLOW_BRANCH, /* on the flags; or xbegin */
-    FLOW_LOOP,   /* on rcx, and with a short reach */
+    FLOW_TRAP,      /* it goes on, but after a signal */
+    FLOW_STOP,      /* it always faults */
+    FLOW_POP_FLAGS, /* among which is the trap flag */
+    FLOW_BRANCH,    /* on the flags; or xbegin */
+    FLOW_LOOP,      /* on rcx, and with a short reach */
     FLOW_JUMP,
     FLOW_CALL,
     FLOW_RETURN,

@@ -6,6 +6,7 @@
 #include "agent/trace/capture.h"
 #include "agent/trace/code_map.h"
 #include "agent/trace/counting.h"
+#include "agent/trace/gaps.h"
 #include "agent/trace/linkage.h"
 #include "agent/trace/links.h"
 #include "agent/trace/log.h"
@@ -176,11 +177,9 @@ static void count_arrival(struct cache *cache, struct fragment *block) {
 }
 
 static void admit_delay(void) {
-    static _Atomic bool has_said;
     if (session.has_had_threads && session.ring->steering.first_resumed_ns &&
-        !(session.roles & HOOK_BOUNDS) && !atomic_exchange(&has_said, true))
-        session_note("had other threads when tracing was switched on. Each joined within a few "
-                     "milliseconds of its CPU time, and what it did until then is missing");
+        !(session.roles & HOOK_BOUNDS))
+        gaps_admit(GAP_LATE_THREADS);
 }
 
 static void leave(struct cache *cache) {
@@ -212,7 +211,7 @@ static void go_on(struct cache *cache) {
     obey_hook(cache);
     if (cache->has_just_entered)
         doubt_region(cache);
-    if (cache->errand == ERRAND_LEAVE || !dispatch_wants(cache)) {
+    if (cache->errand == ERRAND_LEAVE || machine->flags & TRAP_FLAG || !dispatch_wants(cache)) {
         leave(cache);
         return;
     }
@@ -267,6 +266,8 @@ void dispatch(struct machine *machine) {
     machine->stays = true;
     machine->exit = EXIT_WAS_SENT_BACK;
     cache->errand = ERRAND_NONE;
+    machine->flags |= cache->owes_trap_flag ? TRAP_FLAG : 0;
+    cache->owes_trap_flag = false;
     atomic_signal_fence(memory_order_seq_cst);
 
     bool was_muted = hook_is_muted;

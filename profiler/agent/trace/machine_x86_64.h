@@ -26,6 +26,8 @@
 
 #include <stddef.h>
 
+enum { TRAP_FLAG = 1 << 8 };
+
 struct machine {
     uint64_t registers[REGISTERS]; /* the program's, while the dispatcher runs */
     uint64_t spills[REGISTERS];    /* the program's, while translated code borrows them */

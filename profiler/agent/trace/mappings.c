@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <linux/close_range.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/auxv.h>
 
 enum { MAPPING_LIMIT = 32768 };
@@ -24,15 +25,17 @@ struct line {
 };
 
 static void end_line(const struct line *line) {
-    if (line->permissions[0] != 'r' || line->permissions[2] != 'x')
+    if (line->permissions[2] != 'x')
         return;
+    bool is_readable = line->permissions[0] == 'r';
     bool is_file = line->has_inode || line->numbers[0] == getauxval(AT_SYSINFO_EHDR);
     if (mapping_count == MAPPING_LIMIT)
         is_whole = false;
     else
-        mappings[mapping_count++] = (struct code_mapping){
-            line->numbers[0], line->numbers[1],
-            .is_fixed = is_file && line->permissions[1] == '-' && line->permissions[3] == 'p'};
+        mappings[mapping_count++] =
+            (struct code_mapping){line->numbers[0], line->numbers[1],
+                                  .is_fixed = is_file && memcmp(line->permissions, "r-xp", 4) == 0,
+                                  .is_readable = is_readable};
 }
 
 static void take(struct line *line, char next) {
@@ -108,7 +111,9 @@ struct code_mapping mappings_find(uintptr_t address, bool only_known) {
     refresh();
     found = find_known(address);
     uintptr_t page = address & -PAGE_BYTES;
-    return found.end || is_whole ? found : (struct code_mapping){.start = page, page + PAGE_BYTES};
+    return found.end || is_whole
+               ? found
+               : (struct code_mapping){.start = page, page + PAGE_BYTES, .is_readable = true};
 }
 
 bool mappings_forget(uintptr_t start, uintptr_t end) {

@@ -7,7 +7,7 @@
 struct code_mapping {
     uintptr_t start, end;
     bool is_fixed; /* a private view of a file, and not writable */
-    bool is_stale;
+    bool is_readable, is_stale;
 };
 
 /* Empty if the address is in none. With `only_known`, one that is not known yet counts as none. */

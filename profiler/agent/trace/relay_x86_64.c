@@ -1,8 +1,10 @@
 #include "agent/trace/relay.h"
 
 #include "agent/safe/hooks/hook.h"
+#include "agent/trace/backlog.h"
 #include "agent/trace/code_map.h"
 #include "agent/trace/dispatch.h"
+#include "agent/trace/gaps.h"
 #include "agent/trace/links.h"
 #include "wire/system_x86_64.h"
 
@@ -169,15 +171,16 @@ static uint64_t take_over_mask(struct cache *cache, int number, ucontext_t *cont
 
 static void hold_back(struct cache *cache, int number, const siginfo_t *info, ucontext_t *context) {
     uint64_t *interrupted = (uint64_t *)&context->uc_sigmask;
-    system_call(SYS_rt_tgsigqueueinfo, system_call(SYS_getpid), system_call(SYS_gettid), number,
-                info);
+    backlog_queue_again(cache, info);
     cache->machine.held_mask = *interrupted;
     cache->holds_signals = true;
     *interrupted |= ~FAULTS | SIGNAL_BIT(number);
     relay_interrupt(cache, context);
 }
 
-static uintptr_t take_handler(int number) {
+static uintptr_t take_handler(struct cache *cache, int number, siginfo_t *info) {
+    if (cache)
+        backlog_restore_order(cache, info);
     struct kernel_action action = actions[number];
     uintptr_t handler = (uintptr_t)action.handler;
     if (action.flags & SA_RESETHAND) {
@@ -190,12 +193,30 @@ static uintptr_t take_handler(int number) {
     return handler;
 }
 
+/* A program that sets the trap flag steps natively. Its thread comes to the dispatcher without the
+ * flag, and the gate puts it back. Returns whether the trap is one of those on that way. */
+static bool absorb_step(struct cache *cache, ucontext_t *context) {
+    uintptr_t pc = pc_of(context);
+    bool was_awaited = cache->awaits_own_trap;
+    cache->awaits_own_trap = pc == machine_gate(&cache->machine, gate_jump);
+    if (!relay_is_inside(cache, context))
+        return was_awaited;
+    gaps_admit(GAP_SINGLE_STEPS);
+    if (!is_resuming(&cache->machine, pc)) {
+        context->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
+        cache->owes_trap_flag = true;
+    }
+    return true;
+}
+
 uintptr_t relay_signal(int number, siginfo_t *info, ucontext_t *context) {
     struct cache *cache = current_cache;
     uintptr_t pc = pc_of(context);
+    if (cache && number == SIGTRAP && info->si_code == TRAP_TRACE && absorb_step(cache, context))
+        return 0;
     bool is_inside = relay_is_inside(cache, context);
     if (!is_inside && (!cache || hook_is_muted || code_map_is_agent(pc) || !dispatch_wants(cache)))
-        return take_handler(number);
+        return take_handler(cache, number, info);
 
     uint64_t mask = take_over_mask(cache, number, context);
     bool is_fault = FAULTS & SIGNAL_BIT(number) && info->si_code > 0;
@@ -207,13 +228,13 @@ uintptr_t relay_signal(int number, siginfo_t *info, ucontext_t *context) {
             return 0;
         }
         signals_set_mask(mask); /* in a function that the agent has called */
-        return take_handler(number);
+        return take_handler(cache, number, info);
     }
     if (is_fault && (uintptr_t)info->si_addr == pc) /* which is also where si_call_addr lies */
         info->si_addr = (void *)pc_of(context);
     cache->machine.inside = cache->holds_signals = cache->was_called = true;
     cache->machine.held_mask = mask;
-    cache->machine.pc = take_handler(number);
+    cache->machine.pc = take_handler(cache, number, info);
     cache->errand = ERRAND_HANDLER;
     return machine_gate(&cache->machine, gate_door);
 }

@@ -4,10 +4,12 @@
 #include "agent/trace/code_map.h"
 #include "agent/trace/counting.h"
 #include "agent/trace/dispatch.h"
+#include "agent/trace/gaps.h"
 #include "agent/trace/log.h"
 #include "agent/trace/relay.h"
 #include "agent/trace/shelter.h"
 #include "agent/trace/simulator.h"
+#include "agent/trace/trace.h"
 #include "wire/system_x86_64.h"
 
 #include <asm/prctl.h>
@@ -65,9 +67,7 @@ static bool return_from_handler(struct cache *cache) {
     return true;
 }
 
-static bool make_natively(struct cache *cache, const char *why) {
-    if (why)
-        session_note(why);
+static bool make_natively(struct cache *cache) {
     cache->errand = ERRAND_LEAVE;
     return false;
 }
@@ -77,11 +77,16 @@ static bool make_natively(struct cache *cache, const char *why) {
 static bool spawn(struct cache *cache, uint64_t flags) {
     struct machine *machine = &cache->machine;
     struct cache *child = cache;
-    if (flags & CLONE_VM && !(flags & (CLONE_SETTLS | CLONE_VFORK)))
-        return make_natively(cache, "started a thread without thread-local storage, which was not "
-                                    "traced, nor was the next millisecond of its parent");
+    if (flags & CLONE_VM && !(flags & (CLONE_SETTLS | CLONE_VFORK))) {
+        gaps_admit(GAP_THREAD_WITHOUT_STORAGE);
+        return make_natively(cache);
+    }
     if (flags & CLONE_VM && !(child = cache_acquire()))
-        return make_natively(cache, NULL);
+        return make_natively(cache);
+    if (flags & CLONE_THREAD && session.roles & HOOK_BOUNDS)
+        gaps_admit(GAP_THREAD_IN_REGION);
+    if (!(flags & CLONE_VM) && !trace_expects_fork)
+        gaps_admit(GAP_RAW_FORK);
     commit(cache);
     session.has_had_threads |= (flags & CLONE_THREAD) != 0;
     cache->errand = ERRAND_SPAWN;
@@ -162,9 +167,15 @@ bool system_calls_make(struct cache *cache) {
     case SYS_exit:
         return end_thread(cache);
     case SYS_arch_prctl:
-        return registers[RDI] != ARCH_SET_FS ||
-               make_natively(cache,
-                             "moved its thread-local storage, and was not traced after that");
+        if (registers[RDI] != ARCH_SET_FS)
+            return true;
+        gaps_admit(GAP_MOVED_STORAGE);
+        return make_natively(cache);
+    case SYS_pwrite64: /* the file may be /proc/self/mem */
+        cache_lock();
+        forget(registers[R10], registers[RDX]);
+        cache_unlock();
+        return true;
     default:
         return true;
     }

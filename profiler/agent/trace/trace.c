@@ -7,6 +7,8 @@
 #include "agent/trace/log.h"
 #include "agent/trace/relay.h"
 
+THREAD_LOCAL bool trace_expects_fork;
+
 struct range {
     uintptr_t start, end;
 };

@@ -23,8 +23,9 @@ void trace_on_tick(ucontext_t *context);
 void trace_forget_code(uintptr_t start, uintptr_t end);
 void trace_after_load(void);
 void trace_before_unload(uintptr_t start, uintptr_t end);
-void trace_after_fork(void); /* in the child, with signals blocked */
-void trace_end_thread(void); /* with signals blocked */
+extern THREAD_LOCAL bool trace_expects_fork; /* one whose child calls the next function */
+void trace_after_fork(void);                 /* in the child, with signals blocked */
+void trace_end_thread(void);                 /* with signals blocked */
 
 /* Runs function(argument), if there is one, natively, and then joins if the thread should. */
 void trace_ask(void (*function)(void *), void *argument);

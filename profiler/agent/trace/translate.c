@@ -4,6 +4,7 @@
 #include "agent/runtime.h"
 #include "agent/safe/jit_watch.h"
 #include "agent/trace/block_x86_64.h"
+#include "agent/trace/gaps.h"
 #include "agent/trace/links.h"
 #include "agent/trace/simulator.h"
 
@@ -24,6 +25,16 @@ static uintptr_t programs_address(const struct step *step) {
     return step->flow == FLOW_JUMP && code_map_is_agent(target) ? 0 : step->address;
 }
 
+static bool must_run_in_place(const struct step *step) {
+    bool begins_sequence = step->may_change_code && block.view.is_fixed &&
+                           code_map_announces_sequence(step->address, step->address + step->length);
+    if (begins_sequence)
+        gaps_admit(GAP_SEQUENCE);
+    else if (step->flow == FLOW_FOREIGN && step->length && step == block.steps)
+        gaps_admit(GAP_FAR_BRANCH);
+    return begins_sequence || step->flow == FLOW_FOREIGN;
+}
+
 static void decode_steps(uintptr_t pc) {
     unsigned accesses = 0;
     size_t size = 0;
@@ -31,7 +42,7 @@ static void decode_steps(uintptr_t pc) {
         struct step *step = &block.steps[block.step_count];
         if (size >= block.view.size ||
             !decode_step(pc + size, block.view.original + size, block.view.size - size, step) ||
-            step->flow == FLOW_FOREIGN || (accesses += step->access_count) > TRACE_ACCESS_LIMIT ||
+            must_run_in_place(step) || (accesses += step->access_count) > TRACE_ACCESS_LIMIT ||
             (size && (code_map_hook(step->address) ||
                       !programs_address(step) != !programs_address(block.steps))))
             return;
@@ -122,13 +133,8 @@ struct fragment *translate(struct cache *cache, uintptr_t pc, struct exit *from)
     block.cache = cache;
     code_map_view(pc, &block.view);
     decode_steps(pc);
-    if (!block.step_count) {
-        static bool has_said;
-        if (block.view.size && block.steps->length && !has_said && (has_said = true))
-            session_note("made a far jump or return, which strata does not follow. About a "
-                         "millisecond of what came after each is not counted");
+    if (!block.step_count)
         return NULL;
-    }
     struct fragment *fragment = block.fragment = cache_allocate(cache, sizeof *fragment);
     *fragment = (struct fragment){pc, .hook = code_map_hook(pc),
                                   .caller = from && from->leads_to_stub ? from->from : NULL};

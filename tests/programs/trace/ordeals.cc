@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <initializer_list>
 #include <pthread.h>
 #include <spawn.h>
@@ -101,6 +102,33 @@ KEEP void handlers() {
         if (!round)
             pthread_sigqueue(pthread_self(), SIGUSR1, sigval{9});
     }
+}
+
+enum { QUEUED = 1000 };
+static volatile int received, out_of_order;
+
+static void *send_all(void *receiver) {
+    for (int value = 0; value < QUEUED; value++) {
+        while (pthread_sigqueue(*static_cast<pthread_t *>(receiver), SIGRTMIN, sigval{value}))
+            sched_yield();
+        while (value % 20 == 0 && received <= value)
+            usleep(50);
+    }
+    return nullptr;
+}
+
+KEEP void queues() {
+    handle(SIGRTMIN, [](int, siginfo_t *info, void *) {
+        out_of_order = out_of_order + (info->si_value.sival_int != received || info->si_errno);
+        received = received + 1;
+        step();
+    });
+    pthread_t self = pthread_self(), sender;
+    pthread_create(&sender, nullptr, send_all, &self);
+    while (received < QUEUED)
+        continue;
+    pthread_join(sender, nullptr);
+    printf("%d out of order\n", out_of_order);
 }
 
 KEEP void throw_from(int depth) {
@@ -304,6 +332,14 @@ KEEP void own_text() {
         mprotect(page, 8192, PROT_READ | PROT_WRITE | PROT_EXEC);
         patch_site[1] = i;
         mprotect(page, 8192, PROT_READ | PROT_EXEC);
+    }
+}
+
+KEEP void proc_mem() {
+    int memory = open("/proc/self/mem", O_RDWR);
+    for (char i = 2; i < 5; i++) {
+        printf("%d\n", run(reinterpret_cast<void *>(patched)));
+        printf("%zd\n", pwrite(memory, &i, 1, reinterpret_cast<off_t>(patch_site + 1)));
     }
 }
 
