@@ -277,12 +277,18 @@ void d_qualified_name(struct d_parser *parser) {
     qualified_name(parser, TYPE, &result);
 }
 
+/* pragma(mangle) can leave the type out. That is believed only when no dialect finds one. */
+static bool lacks_type(const struct d_parser *parser) {
+    return !*parser->at && !parser->failed && parser->dialect == D_DIALECTS - 1 &&
+           memchr(parser->text.items, '.', parser->text.count);
+}
+
 /* The subject is the symbol itself, and not one that it mentions. Only it shows its type. */
 static void declaration(struct d_parser *parser, bool is_subject) {
     const char *result;
     size_t place = qualified_name(parser, is_subject ? SUBJECT : MENTIONED, &result),
            middle = parser->text.count;
-    if (!result && d_accept(parser, "Z"))
+    if (!result && (d_accept(parser, "Z") || (is_subject && lacks_type(parser))))
         return;
     bool hidden = parser->brief || !is_subject;
     parser->muted += hidden;

@@ -32,6 +32,7 @@ static void names_are_what_the_author_wrote(void **state) {
     expect_name("_D3app__T1fVAyaa3_611b22Vbi1VlN5Vde18P0Z1fFZv",
                 "app.f!(\"a\\x1b\\\"\", true, -5, 1.5)");
     expect_name("_DThn16_4core4sync5mutex5Mutex4lockMFNeZv", "core.sync.mutex.Mutex.lock");
+    expect_name("_D4core6memory10initialize", "core.memory.initialize");
 }
 
 static void names_from_dmd_2_065_are_the_same(void **state) {
@@ -123,10 +124,9 @@ static void agrees_with_druntime_on_both_standard_libraries(void **state) {
         theirs[strcspn(theirs, "\n")] = '\0';
         bool they_failed = strcmp(symbol, theirs) == 0;
         CLEANUP(names_free) struct function_name ours = {0};
-        if (!d_demangle(symbol, &ours)) {
-            /* A name that was given by hand, with no type. */
-            assert_string_equal(symbol, "_D4core6memory10initialize");
-        } else if (!they_failed) {
+        if (!d_demangle(symbol, &ours))
+            fail_msg("%s is left mangled", symbol);
+        if (!they_failed) {
             compared++;
             equal += equal_but_for_stars(ours.signature, theirs);
             expect_same_words(ours.signature, theirs);
