@@ -56,8 +56,10 @@ static void await_flush(void *argument) {
     enum { STEP_US = 2000, STEPS = 2000 };
     struct naming *naming = argument;
     uint64_t asked = ++naming->flushes_asked;
-    for (int step = 0; step < STEPS && naming->flushes_done < asked; step++)
+    for (int step = 0; naming->drain && step < STEPS && naming->flushes_done < asked; step++) {
+        drain_hurry(naming->drain);
         usleep(STEP_US);
+    }
 }
 
 /* Whoever started strata must still be kept waiting until the command has ended. */
@@ -107,11 +109,11 @@ static void record(const struct collect_options *options, struct shared_ring *sh
                   "usually 250 a second");
     struct naming naming = {.collection =
                                 collection_new(writer, shared, origin, options->no_source)};
+    collection_add_command(naming.collection, command);
+    naming.drain = drain_start(shared, lookout);
     struct helm *helm =
         helm_start(shared, &(struct helm_course){options->delay_ns, options->duration_ns,
                                                  options->descriptor, await_flush, &naming});
-    collection_add_command(naming.collection, command);
-    naming.drain = drain_start(shared, lookout);
 
     pthread_t namer;
     int cause = naming.drain ? pthread_create(&namer, NULL, name_records, &naming) : EAGAIN;

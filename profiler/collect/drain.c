@@ -1,5 +1,6 @@
 #include "collect/drain.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/table.h"
 #include "collect/hooks/planner.h"
@@ -13,6 +14,7 @@
 
 enum {
     POLL_NS = 25000000,
+    LONGEST_BATCH_NS = 250000000,
     RECLAIM_INTERVAL_NS = 1000000000,
     QUEUE_BYTE_LIMIT = 256 << 20, /* past it the ring fills up, and the agents count their losses */
 };
@@ -28,6 +30,7 @@ struct drain {
     pthread_mutex_t lock;
     pthread_cond_t drained;
     struct drain_batch queue;
+    uint64_t due_ns; /* when the queue is to be handed over */
     bool finishing, finished;
 };
 
@@ -52,6 +55,11 @@ static void open_files(struct drain *drain, struct drained_record *record) {
     }
 }
 
+/* Naming is a quarter cheaper in long batches, which find its tables in the processor's caches. */
+static bool can_wait(const struct drained_record *record) {
+    return record->header.kind == RECORD_SAMPLE || record->header.kind == RECORD_RUNTIME;
+}
+
 /* Returns whether that was the last time. */
 static bool drain_once(struct drain *drain) {
     pthread_mutex_lock(&drain->lock);
@@ -59,14 +67,21 @@ static bool drain_once(struct drain *drain) {
     if (last || drain->queue.bytes.count < QUEUE_BYTE_LIMIT) {
         size_t first = drain->queue.records.count;
         uint64_t order = ring_read(drain->ring, &drain->queue);
-        for (size_t i = first; i < drain->queue.records.count; i++)
+        for (size_t i = first; i < drain->queue.records.count; i++) {
             open_files(drain, &drain->queue.records.items[i]);
+            if (!can_wait(&drain->queue.records.items[i]))
+                drain->due_ns = 0;
+        }
         lookout_read(drain->lookout, &drain->queue, first, last);
         drain->ring->drained_order = order;
         drain->ring->drains++;
         system_call(SYS_futex, &drain->ring->drains, FUTEX_WAKE, INT_MAX);
     }
-    pthread_cond_signal(&drain->drained);
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    if (last || now_ns >= drain->due_ns) {
+        drain->due_ns = now_ns + LONGEST_BATCH_NS;
+        pthread_cond_signal(&drain->drained);
+    }
     pthread_mutex_unlock(&drain->lock);
     return last;
 }
@@ -121,6 +136,12 @@ bool drain_next_batch(struct drain *drain, struct drain_batch *batch) {
         free(drain);
     }
     return !over;
+}
+
+void drain_hurry(struct drain *drain) {
+    pthread_mutex_lock(&drain->lock);
+    drain->due_ns = 0;
+    pthread_mutex_unlock(&drain->lock);
 }
 
 void drain_finish(struct drain *drain) {

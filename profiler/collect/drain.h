@@ -15,5 +15,8 @@ struct drain *drain_start(struct shared_ring *shared, struct lookout *lookout);
  * Once the drain has finished and all were handed out, frees it and returns false. */
 bool drain_next_batch(struct drain *drain, struct drain_batch *batch);
 
+/* Cuts the next such wait short. */
+void drain_hurry(struct drain *drain);
+
 /* Has it read the ring one last time. */
 void drain_finish(struct drain *drain);

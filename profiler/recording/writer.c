@@ -270,6 +270,10 @@ void writer_code(struct writer *writer, const struct code *code) {
 
 uint32_t writer_stack(struct writer *writer, uint32_t caller, uint32_t frame) {
     uint64_t key = (uint64_t)caller << 32 | frame;
+    /* A stack's first callee mostly has the next id, and is found there without a cache miss. */
+    if (caller < writer->stacks.entries.count &&
+        memcmp(table_key(&writer->stacks, caller), &key, sizeof key) == 0)
+        return caller + 1;
     uint32_t id;
     if (intern(&writer->stacks, &key, sizeof key, &id)) {
         array_push(&writer->stack_distances, id - caller);
