@@ -87,7 +87,9 @@ struct binding {
 
 enum {
     CACHE_CODE_BYTES = 128 << 20,
-    CACHE_STUB_BYTES = 32 << 20,
+    /* AMD's Zen tells the lines of a set apart by a hash of their addresses. A round number here
+     * would often give the spills and the first counters the same one, and halve the speed. */
+    CACHE_STUB_BYTES = (32 << 20) + (64 << 10),
     CACHE_HOT_BYTES = 32 << 20,
     CACHE_ARENA_BYTES = 176 << 20,
     CACHE_FRAGMENTS = 1 << 20,
