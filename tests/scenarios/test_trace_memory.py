@@ -1,5 +1,6 @@
 """--memory: each access of each execution, and the conflicts between them."""
 
+import json
 from collections import Counter
 from pathlib import Path
 
@@ -93,6 +94,20 @@ def test_the_variables_of_a_d_module_have_names(bench):
     bench.trace("./app", "--memory --in app.fill")
     assert [(row["kind"], row["count"]) for row in bench.report("--conflicts")["conflicts"]
             if row["symbol"] == "app.table"] == [("RAW", 18)]
+
+
+def test_a_string_instruction_over_much_memory_is_one_cheap_access(bench):
+    (bench.folder / "app.c").write_text("""
+        char area[1 << 28];
+        void fill(void) {
+            __asm__ volatile("lea area(%%rip), %%rdi; mov $1 << 28, %%ecx; rep stosb"
+                             ::: "rdi", "rcx", "memory");
+        }
+        int main(void) { fill(); area[12345678] = 1; fill(); }""")
+    bench.must("gcc -g app.c -o app")
+    bench.trace("./app", "--memory --in main")
+    report = json.loads(bench.must(f"ulimit -v 1000000; {bench.strata} report --conflicts --json"))
+    assert sum(row["count"] for row in report["conflicts"] if row["symbol"] == "area") == 3
 
 
 def test_ten_turns_are_ten_entries(bench):

@@ -18,6 +18,7 @@ struct finder {
     struct loops *loops;
     struct shadow shadow;
     struct past_access *past;
+    uint32_t present;
     conflict_array conflicts;
     struct table numbers;
 };
@@ -64,10 +65,11 @@ static void pair(struct finder *finder, enum conflict_kind kind, uint32_t earlie
     finder->conflicts.items[number].count++;
 }
 
-/* Returns the byte as it is afterwards. What an access reads before it writes needs no remembering.
- */
-static struct shadow_byte touch(struct finder *finder, struct shadow_byte byte, unsigned kind,
-                                uint32_t access) {
+/* What an access reads before it writes needs no remembering. */
+static struct shadow_byte touch(void *context, struct shadow_byte byte) {
+    struct finder *finder = context;
+    uint32_t access = finder->present;
+    unsigned kind = finder->profile->recording->trace.accesses.items[access - 1].kind;
     if (kind & MEMORY_READ)
         pair(finder, CONFLICT_RAW, byte.writer, access);
     if (!(kind & MEMORY_WRITE))
@@ -82,16 +84,9 @@ static struct shadow_byte touch(struct finder *finder, struct shadow_byte byte, 
 static void add_access(struct finder *finder, uint32_t process, uint32_t number) {
     const struct memory_access *access =
         &finder->profile->recording->trace.accesses.items[number - 1];
-    struct shadow_byte before = {UINT32_MAX, UINT32_MAX}, after = {0};
-    for (uint64_t done = 0, count; (count = access->size - done); done += count) {
-        struct shadow_byte *bytes =
-            shadow_bytes(&finder->shadow, process, access->address + done, &count);
-        for (uint64_t i = 0; i < count; i++) {
-            if (bytes[i].writer != before.writer || bytes[i].readers != before.readers)
-                after = touch(finder, before = bytes[i], access->kind, number);
-            bytes[i] = after;
-        }
-    }
+    finder->present = number;
+    shadow_change(&finder->shadow, process, access->address, access->address + access->size - 1,
+                  touch, finder);
 }
 
 conflict_array conflicts_find(const struct profile *profile, struct loops *loops) {

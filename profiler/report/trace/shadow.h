@@ -16,14 +16,16 @@ struct shadow_read {
 
 /* Starts zeroed. */
 struct shadow {
-    struct table pages;
+    ARRAY(struct shadow_span) processes; /* by id */
     ARRAY(struct shadow_read) reads;
 };
 
-/* The byte at an address. The next `*count` follow it, which this lowers to what its page has left.
- */
-struct shadow_byte *shadow_bytes(struct shadow *shadow, uint32_t process, uint64_t address,
-                                 uint64_t *count);
+/* Gets a byte as it is, and returns it as it is to be. */
+typedef struct shadow_byte shadow_changer(void *context, struct shadow_byte byte);
+
+/* Changes the bytes from `first` to `last`, with one call for each run of equal ones. */
+void shadow_change(struct shadow *shadow, uint32_t process, uint64_t first, uint64_t last,
+                   shadow_changer *changer, void *context);
 
 /* The list that has an access before another list. */
 uint32_t shadow_add_read(struct shadow *shadow, uint32_t access, uint32_t earlier);
