@@ -136,6 +136,13 @@ def test_annotate_and_callgrind_annotate_show_the_counts(bench):
     assert f"sorter;merge_sort {sort['cache']['D1mr']}\n" in folded
 
 
+def test_callgrind_annotate_lists_a_function_once_in_its_own_folder(bench):
+    bench.must('cp "$P/trace/sorter.c" . && gcc -O2 -g sorter.c -o sorter')
+    bench.trace("./sorter 1000", "--in region")
+    bench.ask("export p.strata --format callgrind -o out")
+    assert bench.must("callgrind_annotate --inclusive=yes --auto=no out").count(":is_less") == 1
+
+
 def test_diff_is_exact(bench):
     program = bench.build("trace/sorter.c")
     bench.trace(f"{program} 1000", "--in region")

@@ -221,7 +221,8 @@ static void write_entry(struct callgrind *out, const struct entry *entry,
     if (place->callee) {
         const struct symbol *callee = &out->symbols.items[place->callee - 1];
         write_label(out, "cob", OBJECTS, callee->object);
-        write_label(out, "cfi", FILES, callee->file);
+        if (callee->file != place->file) /* callgrind_annotate shortens all paths but these */
+            write_label(out, "cfi", FILES, callee->file);
         write_label(out, "cfn", NAMES, callee->name);
         fprintf(out->stream, "calls=%" PRIu64 " 0\n", entry->calls ?: 1);
     }
