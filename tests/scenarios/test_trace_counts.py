@@ -109,6 +109,14 @@ def test_a_call_through_the_plt_is_its_callers(bench, flags):
             if loop["name"] == "region"] == [10]
 
 
+def test_a_signal_between_a_call_and_its_stub_changes_no_caller(bench):
+    bench.must('gcc -O2 -Wl,-z,now -DLIBRARY -shared -fPIC "$P/trace/library.c" -o library.so')
+    bench.trace(f"{bench.build('trace/library.c', '-Wl,-z,now ./library.so')} 500000")
+    assert bench.functions()["on_alarm"]["calls"] > 0
+    assert {row["name"]: row["calls"] for row in bench.report("--callers leaf")["callers"]} == \
+        {"region": 5_000_000, "tail": 500_000}
+
+
 def test_each_entry_of_dump_at_begins_a_part(bench):
     bench.trace(f"{bench.build('trace/sorter.c')} 4", "--in region --dump-at is_less")
     report = bench.report()

@@ -1,4 +1,9 @@
-/* Functions that reach each other through the PLT, and a program that calls them. */
+/* Functions that reach each other through the PLT, and a program that calls them: once, or for a
+ * number of rounds in a hail of signals. */
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
 int leaf(int value), tail(int value), even(int count), odd(int count), region(void);
 
 #ifdef LIBRARY
@@ -18,6 +23,8 @@ int odd(int count) {
     return count ? 2 + even(count - 1) : 0;
 }
 #else
+static volatile int result;
+
 __attribute__((noinline)) int region(void) {
     int sum = 0;
     for (int i = 0; i < 10; i++)
@@ -25,7 +32,16 @@ __attribute__((noinline)) int region(void) {
     return tail(sum) + even(9);
 }
 
-int main(void) {
-    return !region();
+static void on_alarm(int number) {
+    odd(number);
+}
+
+int main(int count, char **arguments) {
+    if (count == 1)
+        return !region();
+    signal(SIGALRM, on_alarm);
+    ualarm(200, 200);
+    for (long rounds = strtol(arguments[1], NULL, 10); rounds--;)
+        result = region();
 }
 #endif
