@@ -181,6 +181,9 @@ void collection_add(struct collection *collection, const struct drained_record *
                     const uint8_t *batch_bytes) {
     struct cursor body = drained_body(record, batch_bytes);
     collection->latest_ns = record->header.time_ns;
+    if (collection->tracing &&
+        (record->header.kind == RECORD_SAMPLE || record->header.kind == RECORD_SNAPSHOT))
+        return; /* no reader takes a trace that has samples */
     if (processes_follow(&collection->processes, &record->header, &body) ||
         scope_follow(&collection->scope, &record->header, &body))
         return;
@@ -210,7 +213,7 @@ static void count_losses(struct collection *collection) {
                        weight_ns / CPU_SETSIZE < run_ns;
     if (count && is_credible)
         writer_lost(collection->writer, count);
-    if (weight_ns && is_credible &&
+    if (weight_ns && is_credible && !collection->tracing &&
         !samples_add_lost(&collection->samples, weight_ns, collection->latest_ns))
         collection->ring->lost_ns += weight_ns;
     if (collection->ring->lost_records || !is_credible)

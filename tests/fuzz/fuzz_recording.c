@@ -13,9 +13,9 @@
 #include <string.h>
 
 static void show(const struct profile *profile, FILE *stream, size_t choice) {
-    const struct view *const views[] = {&functions_view, &tree_view,    &callers_view,
-                                        &lines_view,     &objects_view, &processes_view,
-                                        &blocks_view};
+    const struct view *const views[] = {&functions_view, &tree_view,     &callers_view,
+                                        &lines_view,     &objects_view,  &processes_view,
+                                        &blocks_view,    &conflicts_view};
     exporter *const exporters[] = {export_folded,     export_callgrind, export_pprof,
                                    export_speedscope, export_firefox,   export_html};
     size_t count = profile->recording->functions.count;
@@ -30,7 +30,7 @@ static void show(const struct profile *profile, FILE *stream, size_t choice) {
         json_decref(view_json(view, &request));
     }
     error_free(unsuited);
-    exporter *export = exporters[choice % LENGTH(exporters)];
+    exporter *export = exporters[choice / LENGTH(views) % LENGTH(exporters)];
     if (profile_is_trace(profile) && (export == export_speedscope || export == export_firefox))
         export = export_blocks;
     export(profile, &(struct export_options){true, choice % 5}, stream);

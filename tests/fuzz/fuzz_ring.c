@@ -1,6 +1,6 @@
 /* Whatever a program writes to the ring, the collector survives, and its recording opens. The input
- * is records in a short form, so that mutations get past the first checks; or raw bytes for a lane.
- */
+ * is records in a short form, so that mutations get past the first checks; or raw bytes for a lane,
+ * or for a trace's log. The run is a trace if its first record is the tracer's. */
 #include "tests/fuzz/fuzz.h"
 
 #include "base/clock.h"
@@ -11,7 +11,7 @@
 #include <fcntl.h>
 #include <string.h>
 
-enum { RAW = 0xff, MILLISECOND_NS = 1000000 };
+enum { TRACED = 0xfd, LOG = 0xfe, RAW = 0xff, LOG_BYTES = 4096, MILLISECOND_NS = 1000000 };
 
 struct short_header {
     uint8_t kind, tag, process, tid, milliseconds, size;
@@ -25,31 +25,45 @@ static void scribble(struct ring *ring, struct cursor *input) {
     lane->head = size;
 }
 
-static void write_records(struct ring *ring, struct cursor input, uint64_t start_ns) {
+static void write_log(struct trace_log *log, struct cursor *input) {
+    log->used = input->left;
+    cursor_read(input, log->words, input->left < LOG_BYTES ? input->left : LOG_BYTES);
+}
+
+static void write_records(struct shared_ring *shared, struct cursor input, uint64_t start_ns) {
+    struct ring *ring = shared->ring;
+    struct trace_log *log = (struct trace_log *)shared->log;
+    if (log)
+        memset(log, 0, sizeof *log + LOG_BYTES);
     static const char tags[] = {0, 'J', 'O', 1};
     ring_write(ring, &(struct record){.kind = RECORD_STARTED, .tid = 1, .time_ns = start_ns},
                &(struct iovec){&(struct record_started){0}, sizeof(struct record_started)}, 1);
     for (struct short_header form;
          cursor_read(&input, &form, sizeof form) && form.size <= input.left;) {
-        struct record header = {.kind = form.kind % (RECORD_RUNTIME + 1),
+        struct record header = {.kind = form.kind == TRACED ? RECORD_TRACE
+                                                            : form.kind % (RECORD_RUNTIME + 1),
                                 .tag = (uint8_t)tags[form.tag % sizeof tags],
                                 .process = form.process % 4,
                                 .tid = 1 + form.tid % 4,
                                 .time_ns = start_ns + (uint64_t)form.milliseconds * MILLISECOND_NS};
         if (form.kind == RAW)
             scribble(ring, &input);
+        else if (form.kind == LOG && log)
+            write_log(log, &input);
         else
             ring_write(ring, &header,
                        &(struct iovec){(void *)cursor_take(&input, form.size), form.size}, 1);
     }
 }
 
-static struct shared_ring *the_ring(void) {
-    static struct steering wishes = {.roles = HOOK_COUNTS | HOOK_WAITS};
-    static struct shared_ring shared;
-    if (!shared.ring)
-        INSIST(!shared_ring_create(&shared, 1000, &wishes));
-    return &shared;
+static struct shared_ring *the_ring(bool is_trace) {
+    static struct steering wishes[] = {
+        {.roles = HOOK_COUNTS | HOOK_WAITS},
+        {.trace = {.on = true, .memory = true, .cache = true, .log_bytes = LOG_BYTES}}};
+    static struct shared_ring shared[2];
+    if (!shared[is_trace].ring)
+        INSIST(!shared_ring_create(&shared[is_trace], 1000, &wishes[is_trace]));
+    return &shared[is_trace];
 }
 
 static void collect(struct shared_ring *shared, struct writer *writer,
@@ -67,14 +81,19 @@ static void collect(struct shared_ring *shared, struct writer *writer,
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
-    struct shared_ring *shared = the_ring();
+    bool is_trace = size && *bytes == TRACED;
+    struct shared_ring *shared = the_ring(is_trace);
     const struct origin origin = {clock_ns(CLOCK_MONOTONIC) - UINT64_C(1000) * MILLISECOND_NS, 0};
-    write_records(shared->ring, (struct cursor){.at = bytes, .left = size}, origin.monotonic_ns);
+    write_records(shared, (struct cursor){.at = bytes, .left = size}, origin.monotonic_ns);
     struct fuzz_file file = fuzz_file_of("", 0);
-    collect(shared,
-            writer_open(dup(file.descriptor), file.path,
-                        &(struct run){.frequency = 1000, .wall = true}),
-            &origin);
+    collect(
+        shared,
+        writer_open(dup(file.descriptor), file.path,
+                    &(struct run){
+                        .frequency = 1000,
+                        .wall = !is_trace,
+                        .trace = {.on = is_trace, .has_memory = is_trace, .has_cache = is_trace}}),
+        &origin);
 
     CLEANUP(recording_free) struct recording recording = {0};
     struct error *error = recording_read(file.path, &recording);

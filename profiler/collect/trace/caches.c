@@ -275,10 +275,11 @@ void caches_write_counts(struct trace_context *context, struct traced_cache *cac
 }
 
 void caches_free(struct traced_cache *cache) {
-    for (struct traced_block *block = cache->blocks.items;
-         block < cache->blocks.items + cache->blocks.count; block++)
+    for (size_t i = 0; i < cache->blocks.count; i++) {
+        const struct traced_block *block = &cache->blocks.items[i];
         if (block->costs_word == block->word + 1)
             free(block->stacks);
+    }
     array_free(&cache->blocks);
     array_free(&cache->calls);
     array_free(&cache->taken);
