@@ -201,6 +201,7 @@ static bool absorb_step(struct cache *cache, ucontext_t *context) {
     cache->awaits_own_trap = pc == machine_gate(&cache->machine, gate_jump);
     if (!relay_is_inside(cache, context))
         return was_awaited;
+    signals_block_all(); /* a tick on the way out of here would take the thread for a native one */
     gaps_admit(GAP_SINGLE_STEPS);
     if (!is_resuming(&cache->machine, pc)) {
         context->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;

@@ -47,7 +47,7 @@ void watchpoint(void) {
     watched = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     handle(SIGSEGV, watch);
     handle(SIGTRAP, watch);
-    for (int i = 0; i < 5; i++)
+    for (int i = 0; i < 2000; i++)
         ((volatile char *)watched)[i] = 1;
 }
 
