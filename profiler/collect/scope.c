@@ -40,8 +40,13 @@ uint32_t scope_part(struct scope *scope, uint32_t number, uint64_t monotonic_ns)
 bool scope_follow(struct scope *scope, const struct record *header, struct cursor *body) {
     struct record_switch turn;
     struct record_part part;
-    if (header->kind == RECORD_SWITCH && cursor_read(body, &turn, sizeof turn))
+    if (header->kind == RECORD_SWITCH && cursor_read(body, &turn, sizeof turn)) {
         scope_switch(scope, header->time_ns, turn.on);
+        if (turn.on && header->tag && scope->wishes->trace.on)
+            writer_note(scope->processes->writer,
+                        "After `strata control resume`, each thread joined the trace within a few "
+                        "milliseconds of its CPU time. What it did until then is missing.");
+    }
     if (header->kind == RECORD_PART && cursor_read(body, &part, sizeof part)) {
         CLEANUP(cleanup_free) char *cause = memory_copy(body->at, body->left);
         add_parts(scope, part.number, header->time_ns, cause);

@@ -3,7 +3,8 @@
 #include <string.h>
 
 static void tell(struct helmsman who, enum record_kind kind, const struct iovec *parts, int count) {
-    struct record header = {.kind = kind, .tid = who.tid, .time_ns = who.time_ns};
+    struct record header = {
+        .kind = kind, .tag = who.is_outside, .tid = who.tid, .time_ns = who.time_ns};
     if (!ring_write(who.ring, &header, parts, count))
         who.ring->lost_records++;
 }

@@ -59,6 +59,7 @@ struct helmsman {
     struct ring *ring;
     uint32_t tid;
     uint64_t time_ns;
+    bool is_outside; /* it is no thread of the program's; this is its records' tag */
 };
 
 /* Both are safe in a signal handler, and return false if they changed nothing. */

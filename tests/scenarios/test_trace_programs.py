@@ -113,8 +113,16 @@ def test_one_native_method_inside_a_jvm_is_traced_alone(bench):
 
 def test_a_running_thread_follows_the_markers_of_another(bench):
     done = bench.trace(bench.build("trace/bystander.c"), "--start-paused")
-    assert "had other threads" in done.said
+    assert "had other threads" in done.said and "strata control" not in done.said
     assert bench.functions()["work"]["calls"] == 1
+
+
+def test_a_trace_that_is_resumed_from_outside_admits_its_delay(bench):
+    sorter = bench.build("trace/sorter.c")
+    done = bench.record(f"sh -c \"{bench.strata} control p.strata resume; {sorter} 100\"",
+                        "--start-paused", verb="trace")
+    assert "After `strata control resume`" in done.said
+    assert bench.functions()["merge_sort"]["calls"] == 199
 
 
 def test_jit_code_is_named_from_its_perf_map(bench):

@@ -29,7 +29,7 @@ uint64_t session_now_ns(void) {
 struct helmsman session_helmsman(void) {
     return (struct helmsman){session.ring,
                              (uint32_t)(session_tid ? session_tid : system_call(SYS_gettid)),
-                             session_now_ns()};
+                             session_now_ns(), .is_outside = false};
 }
 
 static bool names_a_process(enum record_kind kind) {
