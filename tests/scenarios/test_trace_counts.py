@@ -84,6 +84,8 @@ def test_calls_are_counted_by_caller_and_recursion_counts_once(bench):
     assert sort["calls"] == 2047
     assert sort["total_instructions"] == sort["instructions"] + less["instructions"]
     assert less["blocks"] == less["calls"]
+    assert f"100.0%  {sort['total_instructions']:,} " in \
+        bench.ask("report p.strata --focus merge_sort")
     callers = bench.report("--callers merge_sort")["callers"]
     assert sorted((row["name"], row["calls"]) for row in callers) == \
         [("merge_sort", 1023), ("merge_sort", 1023), ("region", 1)]

@@ -86,8 +86,11 @@ void tables_print(const struct profile *profile, const struct figures_table *tab
     for (const struct figures *row = table->rows.items; row < table->rows.items + shown; row++) {
         add_number(&sheet, STYLE_BOLD, row->self[event]);
         rows_share_cell(&sheet, STYLE_PLAIN, (struct cost){.us = row->self[event]}, profile->total);
-        rows_share_cell(&sheet, STYLE_PLAIN, (struct cost){.us = row->total[event]},
-                        profile->total);
+        if (profile->filter.focus || profile->filter.one_layer) /* it is no share of what is left */
+            add_number(&sheet, STYLE_PLAIN, row->total[event]);
+        else
+            rows_share_cell(&sheet, STYLE_PLAIN, (struct cost){.us = row->total[event]},
+                            profile->total);
         for (size_t i = 0; i < other_count; i++)
             add_number(&sheet, STYLE_PLAIN, row->self[others[i]]);
         if (!other_count)
