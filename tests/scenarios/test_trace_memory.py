@@ -110,6 +110,18 @@ def test_a_string_instruction_over_much_memory_is_one_cheap_access(bench):
     assert sum(row["count"] for row in report["conflicts"] if row["symbol"] == "area") == 3
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O1"])
+def test_a_loop_is_followed_through_exceptions_jumps_and_the_loader(bench, level):
+    program = bench.build("trace/detours.cc", f"{level} -fno-builtin -Wl,-z,lazy")
+    bench.trace(program, "--memory --in main")
+    loops = {loop["name"]: loop for loop in bench.report("--conflicts")["loops"]}
+    for name, symbol in (("catching", "caught"), ("jumping", "landed")):
+        assert loops[name]["turns"] == 10
+        assert [row["count"] for row in loops[name]["carried"]
+                if (row["kind"], row["symbol"]) == ("RAW", symbol)] == [4]
+    assert {row["symbol"] for row in loops["binding"]["carried"]} <= {"i"}
+
+
 def test_ten_turns_are_ten_entries(bench):
     bench.trace(bench.build("trace/loops.c"), "--memory --start-paused")
     turns = [execution for execution in bench.executions()

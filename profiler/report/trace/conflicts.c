@@ -50,7 +50,10 @@ static void pair(struct finder *finder, enum conflict_kind kind, uint32_t earlie
         !profile->node_of_stack[second->stack])
         return;
     first->paired_with[kind] = later;
-    uint32_t thread = trace->executions.items[second->execution].thread, number;
+    const struct execution *execution = &trace->executions.items[second->execution];
+    uint32_t thread = execution->thread, number;
+    /* The loader fills in a stub's pointer at its first use, whichever turn that is. */
+    bool is_stub = trace->blocks.items[execution->block].ending == BLOCK_IS_STUB;
     bool crosses = thread != trace->executions.items[first->execution].thread;
     const struct conflict_key key = {
         kind,
@@ -58,7 +61,7 @@ static void pair(struct finder *finder, enum conflict_kind kind, uint32_t earlie
         line_of(profile, first->stack),
         line_of(profile, second->stack),
         crosses,
-        crosses ? 0 : loops_carrier(finder->loops, thread, first->time),
+        crosses || is_stub ? 0 : loops_carrier(finder->loops, thread, first->time),
     };
     if (table_number(&finder->numbers, &key, sizeof key, &number))
         array_push(&finder->conflicts, (struct conflict){key, 0});

@@ -23,11 +23,39 @@ static uint64_t end_of(const struct block *block) {
     return end;
 }
 
+static bool begins_function(const struct loops *loops, uint32_t instruction) {
+    const struct recording *recording = loops->profile->recording;
+    while (recording->stacks.items[instruction].caller)
+        instruction = recording->stacks.items[instruction].caller;
+    return loops->is_entry[recording->stacks.items[instruction].frame];
+}
+
+/* Ends the call that leads back to the block, and those within it. That is the one that returns
+ * there or else, as after an exception or a longjmp, the last that its function made. */
+static uint32_t come_back(const struct loops *loops, struct walker *walker,
+                          const struct block *block) {
+    enum { DEEPEST_SEARCH = 256 };
+    const struct recording *recording = loops->profile->recording;
+    const struct pending_call *calls = walker->calls.items;
+    size_t count = walker->calls.count,
+           lowest = count > DEEPEST_SEARCH ? count - DEEPEST_SEARCH : 0;
+    for (size_t i = count; i-- > lowest;)
+        if (calls[i].return_address == block->address)
+            return calls[walker->calls.count = i].instruction;
+    if (begins_function(loops, block->stacks[0]))
+        return 0;
+    uint32_t function = events_outermost_function(recording, block->stacks[0]);
+    for (size_t i = count; i-- > lowest;)
+        if (events_outermost_function(recording, calls[i].instruction) == function)
+            return calls[walker->calls.count = i].instruction;
+    return 0;
+}
+
 /* Returns the instruction of the same call that leads to the block, or 0. A return that fits no
  * call leaves the calls alone, as that of a signal handler must. */
-static uint32_t follow(const struct recording *recording, struct walker *walker,
+static uint32_t follow(const struct loops *loops, struct walker *walker,
                        const struct block *block) {
-    enum { DEEPEST_SEARCH = 64 };
+    const struct recording *recording = loops->profile->recording;
     const struct block *last = walker->last;
     walker->last = block;
     if (!last)
@@ -41,10 +69,7 @@ static uint32_t follow(const struct recording *recording, struct walker *walker,
         events_outermost_function(recording, from) ==
             events_outermost_function(recording, block->stacks[0]))
         return from;
-    for (size_t i = walker->calls.count; i-- && walker->calls.count - i <= DEEPEST_SEARCH;)
-        if (walker->calls.items[i].return_address == block->address)
-            return walker->calls.items[walker->calls.count = i].instruction;
-    return 0;
+    return come_back(loops, walker, block);
 }
 
 struct edge {
@@ -85,8 +110,7 @@ static void draw(struct loops *loops, struct graph *graph) {
         if (!profile_keeps(loops->profile, execution->thread, execution->part, 0) ||
             block->ending == BLOCK_IS_STUB)
             continue;
-        add_edge(graph, follow(recording, &loops->threads[execution->thread], block),
-                 block->stacks[0]);
+        add_edge(graph, follow(loops, &loops->threads[execution->thread], block), block->stacks[0]);
         for (size_t k = 1; !drawn[execution->block] && k < block->instruction_count; k++)
             if (block->stacks[k - 1] != block->stacks[k]) /* as all are, in code without names */
                 add_edge(graph, block->stacks[k - 1], block->stacks[k]);
@@ -156,10 +180,13 @@ void loops_find(struct loops *loops, const struct profile *profile) {
     *loops = (struct loops){
         .profile = profile,
         .innermost = memory_zeroed(recording->stacks.count, sizeof *loops->innermost),
+        .is_entry = memory_zeroed(recording->frames.count, sizeof *loops->is_entry),
         .leads_back = memory_zeroed(recording->stacks.count, sizeof *loops->leads_back),
         .threads = memory_zeroed(recording->threads.count, sizeof *loops->threads),
     };
     array_push(&loops->all, (struct loop){0});
+    for (size_t i = 0; i < recording->trace.call_counts.count; i++)
+        loops->is_entry[recording->trace.call_counts.items[i].callee] = true;
     struct graph graph = {.vertices =
                               memory_zeroed(recording->stacks.count, sizeof *graph.vertices)};
     draw(loops, &graph);
@@ -183,13 +210,14 @@ void loops_free(struct loops *loops) {
     }
     array_free(&loops->all);
     free(loops->innermost);
+    free(loops->is_entry);
     free(loops->leads_back);
     free(loops->threads);
 }
 
 void loops_begin_block(struct loops *loops, const struct execution *execution) {
     const struct recording *recording = loops->profile->recording;
-    follow(recording, &loops->threads[execution->thread],
+    follow(loops, &loops->threads[execution->thread],
            &recording->trace.blocks.items[execution->block]);
 }
 

@@ -25,6 +25,7 @@ struct loops {
     const struct profile *profile;
     ARRAY(struct loop) all; /* by id, with a blank first */
     uint32_t *innermost;    /* by instruction: a loop, or 0 */
+    bool *is_entry;         /* by frame: something has called it */
     bool *leads_back;       /* by instruction: to the header of that loop */
     struct walker *threads;
 };
