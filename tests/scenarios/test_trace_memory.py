@@ -71,7 +71,12 @@ def test_conflicts_name_their_variables_and_loops(bench, compiler):
     assert carried["independent"] == set()
     assert carried["summing"] == {("RAW", "total"), ("WAW", "total")}
     assert carried["shifting"] == {("WAR", "on_stack")}
-    assert "across threads" in bench.ask("report p.strata --conflicts --min-percent 0")
+    line = line_of("trace/loops.c", "the heap")
+    assert [(row["kind"], row["then"]["line"], row["count"]) for loop in report["loops"]
+            if loop["name"] == "spreading" for row in loop["carried"]
+            if not row["symbol"]] == [("RAW", line, 9)]
+    text = bench.ask("report p.strata --conflicts --min-percent 0")
+    assert "across threads" in text and f"RAW [unnamed] (loops.c:{line})" in text
 
 
 @pytest.mark.parametrize("options", ["", "--in work"])

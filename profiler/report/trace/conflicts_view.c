@@ -16,7 +16,7 @@ struct answer {
     const struct profile *profile;
     struct loops loops;
     conflict_array by_lines; /* with no loop */
-    conflict_array by_loop;  /* with no lines, in the order of their loops */
+    conflict_array by_loop;  /* in the order of their loops; only what has no name has a line */
     uint32_t *ranked_loops;  /* the most turns first */
 };
 
@@ -71,7 +71,9 @@ static struct answer answer_of(const struct profile *profile) {
     for (const struct conflict *each = all.items; each < all.items + all.count; each++) {
         struct conflict of_lines = *each, of_loop = *each;
         of_lines.key.loop = 0;
-        of_loop.key.earlier = of_loop.key.later = (struct site){0};
+        of_loop.key.earlier = (struct site){0};
+        if (*variable_of(&answer, each)->name)
+            of_loop.key.later = (struct site){0};
         merge(&answer.by_lines, &line_numbers, of_lines);
         if (each->key.loop && !is_reuse_of_stack(&answer, each))
             merge(&answer.by_loop, &loop_numbers, of_loop);
@@ -157,7 +159,7 @@ static void print_conflicts(const struct answer *answer, bool all, const struct 
         screen_line(screen, STYLE_PLAIN, "No execution of a block depends on another.");
 }
 
-/* As in "RAW total, RAW turn, WAW total". */
+/* As in "RAW total, RAW [unnamed] (sum.c:12), WAW total". */
 static char *describe_carried(const struct answer *answer, uint32_t loop) {
     enum { NAMED = 6 };
     size_t count;
@@ -167,11 +169,15 @@ static char *describe_carried(const struct answer *answer, uint32_t loop) {
         for (size_t i = 0; i < count && named <= NAMED; i++) {
             if (carried[i].key.kind != kind)
                 continue;
+            struct site then = carried[i].key.later;
             CLEANUP(cleanup_free) char *before = text;
-            text = named++ == NAMED
-                       ? memory_format("%s, ...", before)
-                       : memory_format("%s%s%s %s", before, *before ? ", " : "", kind_names[kind],
-                                       name_of(variable_of(answer, &carried[i])));
+            CLEANUP(cleanup_free)
+            char *what =
+                text_with_line(name_of(variable_of(answer, &carried[i])),
+                               answer->profile->recording->files.items[then.file], then.line);
+            text = named++ == NAMED ? memory_format("%s, ...", before)
+                                    : memory_format("%s%s%s %s", before, *before ? ", " : "",
+                                                    kind_names[kind], what);
         }
     }
     return text;
@@ -241,8 +247,12 @@ static void add_json(const struct view_request *request, json_t *report) {
         size_t count;
         const struct conflict *carried = carried_by(&answer, *loop, &count);
         json_t *row = line_json(recording, site_of_loop(&answer, *loop)), *list = json_array();
-        for (size_t i = 0; i < count; i++)
-            json_array_append_new(list, conflict_json(&answer, &carried[i]));
+        for (size_t i = 0; i < count; i++) {
+            json_t *dependence = conflict_json(&answer, &carried[i]);
+            if (carried[i].key.later.function)
+                json_object_set_new(dependence, "then", line_json(recording, carried[i].key.later));
+            json_array_append_new(list, dependence);
+        }
         rows_json_number(row, "turns", answer.loops.all.items[*loop].turns);
         json_object_set_new(row, "carried", list);
         json_array_append_new(loops, row);

@@ -1,6 +1,7 @@
 /* Loops with and without dependences, between markers. */
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <valgrind/callgrind.h>
 
 #define KEEP __attribute__((noinline))
@@ -33,6 +34,11 @@ KEEP static void shifting(volatile int *row) {
         row[i] = row[i + 1];
 }
 
+KEEP static void spreading(volatile int *on_heap) {
+    for (int i = 0; i < TURNS; i++)
+        on_heap[i + 1] = on_heap[i]; /* the heap */
+}
+
 KEEP static void touch_byte(int index) {
     packed.bytes[index] = 1;
 }
@@ -44,11 +50,13 @@ KEEP static void *post(void *unused) {
 
 int main(void) {
     volatile int on_stack[TURNS + 1] = {0};
+    int *on_heap = calloc(TURNS + 1, sizeof *on_heap);
     total = -1;
     CALLGRIND_START_INSTRUMENTATION;
     independent();
     summing();
     shifting(on_stack);
+    spreading(on_heap);
     touch_byte(0);
     touch_byte(1);
     int seen = packed.whole;
@@ -57,6 +65,7 @@ int main(void) {
     pthread_join(thread, NULL);
     seen += mailbox;
     CALLGRIND_STOP_INSTRUMENTATION;
+    free(on_heap);
     total = seen;
     printf("%d\n", total);
 }
