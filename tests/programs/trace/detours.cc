@@ -7,9 +7,12 @@
 static volatile int caught, landed, drawn[10];
 static jmp_buf landing;
 
-KEEP void fail_if_odd(int number, bool throws) {
-    if (number % 2 && throws)
+KEEP void throw_if_odd(int number) {
+    if (number % 2)
         throw number;
+}
+
+KEEP void jump_if_odd(int number) {
     if (number % 2)
         longjmp(landing, 1);
 }
@@ -17,8 +20,8 @@ KEEP void fail_if_odd(int number, bool throws) {
 KEEP void catching() {
     for (int i = 0; i < 10; i++) {
         try {
-            fail_if_odd(i, true);
-        } catch (int) {
+            throw_if_odd(i);
+        } catch (...) {
             caught = caught + 1;
         }
     }
@@ -29,7 +32,7 @@ KEEP void jumping() {
         if (setjmp(landing))
             landed = landed + 1;
         else
-            fail_if_odd(i, false);
+            jump_if_odd(i);
     }
 }
 

@@ -39,7 +39,7 @@ static void on_alarm(int number) {
 int main(int count, char **arguments) {
     if (count == 1)
         return !region();
-    signal(SIGALRM, on_alarm);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm}, NULL);
     ualarm(200, 200);
     for (long rounds = strtol(arguments[1], NULL, 10); rounds--;)
         result = region();
