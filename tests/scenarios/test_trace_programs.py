@@ -6,7 +6,7 @@ from installed import LDC
 
 STEPS = {"faults": 8, "handlers": 5, "exceptions": 50, "jumps": 20, "fibers": 10, "threads": 40001,
          "children": 231, "plugins": 3, "namespaces": 3, "jit": 10, "own_text": 3, "proc_mem": 3,
-         "queues": 1000}
+         "queues": 1000, "nesting": 24}
 
 
 @pytest.fixture

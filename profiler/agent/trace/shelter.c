@@ -12,7 +12,7 @@ static bool is_spare(const struct cache *cache, uintptr_t address) {
     return address - (uintptr_t)cache->spare_stacks < sizeof cache->spare_stacks;
 }
 
-/* Handlers that nest take the spares in turn. */
+/* Handlers that nest take the spares in turn. After the last, signals land on the stack in use. */
 void shelter_begin(struct cache *cache) {
     stack_t now = {0};
     system_call(SYS_sigaltstack, NULL, &now);
@@ -25,8 +25,9 @@ void shelter_begin(struct cache *cache) {
             1;
     else
         cache->programs_stack = now;
-    const stack_t spare = {cache->spare_stacks[next % LENGTH(cache->spare_stacks)],
-                           .ss_size = sizeof *cache->spare_stacks};
+    stack_t spare = {.ss_flags = SS_DISABLE};
+    if (next < LENGTH(cache->spare_stacks))
+        spare = (stack_t){cache->spare_stacks[next], .ss_size = sizeof *cache->spare_stacks};
     cache->is_sheltering = system_call(SYS_sigaltstack, &spare, NULL) == 0;
 }
 
@@ -41,7 +42,7 @@ void shelter_end(struct cache *cache, bool always) {
         return;
     stack_t now = {0};
     system_call(SYS_sigaltstack, NULL, &now);
-    if (is_spare(cache, (uintptr_t)now.ss_sp))
+    if (is_spare(cache, (uintptr_t)now.ss_sp) || now.ss_flags & SS_DISABLE)
         system_call(SYS_sigaltstack, &cache->programs_stack, NULL);
     cache->is_sheltering = false;
 }

@@ -104,6 +104,28 @@ KEEP void handlers() {
     }
 }
 
+static void nest(int number, siginfo_t *, void *) {
+    static int depth;
+    volatile int own = ++depth;
+    if (own < 12)
+        raise(number);
+    printf("%d\n", own);
+    depth--;
+    step();
+}
+
+KEEP void nesting() {
+    static char stack[1 << 18];
+    stack_t alternate = {stack, 0, sizeof stack};
+    sigaltstack(&alternate, nullptr);
+    handle(SIGUSR1, nest, SA_ONSTACK | SA_NODEFER);
+    for (int round = 0; round < 2; round++) {
+        raise(SIGUSR1);
+        sigaltstack(nullptr, &alternate);
+        printf("own %d flags %x\n", alternate.ss_sp == stack, alternate.ss_flags);
+    }
+}
+
 enum { QUEUED = 1000 };
 static volatile int received, out_of_order;
 
