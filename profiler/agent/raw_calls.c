@@ -12,6 +12,8 @@
 int raw_calls_prctl(int option, long a, long b, long c, long d) {
     if (option == PR_SET_SECCOMP && (a == SECCOMP_MODE_STRICT || b))
         sandbox_prepare(a == SECCOMP_MODE_STRICT ? NULL : (const void *)b);
+    if (option == PR_SET_SYSCALL_USER_DISPATCH && a != PR_SYS_DISPATCH_OFF)
+        sandbox_prepare_dispatch();
     return (int)libc_result(system_call(SYS_prctl, option, a, b, c, d));
 }
 

@@ -7,3 +7,6 @@
 
 /* NULL stands for strict mode. */
 void sandbox_prepare(const struct sock_fprog *filter);
+
+/* Syscall user dispatch raises SIGSYS for the agent's calls too, even while that is blocked. */
+void sandbox_prepare_dispatch(void);

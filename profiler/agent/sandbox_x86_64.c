@@ -102,6 +102,16 @@ static bool is_well_formed(const struct sock_fprog *filter) {
            peek_readable(&peek, (uintptr_t)filter->filter, filter->len * sizeof *filter->filter);
 }
 
+static void withdraw(const char *why) {
+    session_note(why);
+    uint64_t mask = signals_block_all();
+    session.sandboxed = true;
+    if (session_is_own_process())
+        threads_stop_all();
+    signal_view_discard_samples();
+    signals_set_mask(mask);
+}
+
 void sandbox_prepare(const struct sock_fprog *filter) {
     if (!session.ring || session.sandboxed || (filter && !is_well_formed(filter)))
         return;
@@ -111,13 +121,12 @@ void sandbox_prepare(const struct sock_fprog *filter) {
             session.ticket.may_use_perf = false;
         return;
     }
-    session_note(
-        "entered a seccomp sandbox that forbids strata's system calls. From then on it was "
-        "not profiled, nor were its children");
-    uint64_t mask = signals_block_all();
-    session.sandboxed = true;
-    if (session_is_own_process())
-        threads_stop_all();
-    signal_view_discard_samples();
-    signals_set_mask(mask);
+    withdraw("entered a seccomp sandbox that forbids strata's system calls. From then on it was "
+             "not profiled, nor were its children");
+}
+
+void sandbox_prepare_dispatch(void) {
+    if (session.ring && !session.sandboxed)
+        withdraw("had its system calls sent to a handler, as Wine does. From then on it was not "
+                 "profiled, nor were its children");
 }

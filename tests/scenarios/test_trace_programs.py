@@ -44,7 +44,8 @@ def test_a_region_ends_however_it_is_left(bench, ordeals, ordeal, function, step
 
 @pytest.mark.parametrize("gap, words", [
     ("single_steps", "trap flag"), ("watchpoint", "trap flag"), ("sequences", "rseq"),
-    ("unreadable", "may not be read"), ("raw_fork", "raw system call")])
+    ("unreadable", "may not be read"), ("raw_fork", "raw system call"),
+    ("own_calls", "sent to a handler")])
 def test_what_has_to_run_in_place_is_unchanged_and_admitted(bench, gap, words):
     program = bench.build("trace/gaps.c", "-rdynamic")
     for options in ("", "--cache"):

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/rseq.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -91,6 +92,20 @@ void raw_fork(void) {
         _exit(3);
     wait(&status);
     printf("%x\n", status);
+}
+
+static volatile char selector;
+
+static void answer_call(int number, siginfo_t *info, void *context) {
+    selector = SYSCALL_DISPATCH_FILTER_ALLOW;
+    ((ucontext_t *)context)->uc_mcontext.gregs[REG_RAX] = number + info->si_syscall;
+}
+
+void own_calls(void) {
+    handle(SIGSYS, answer_call);
+    prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, 0, 0, &selector);
+    selector = SYSCALL_DISPATCH_FILTER_BLOCK;
+    printf("%ld\n", syscall(SYS_getuid));
 }
 
 int main(int count, char **arguments) {
