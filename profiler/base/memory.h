@@ -2,11 +2,11 @@
  * is another process and runs on. The agent uses nothing from base/. */
 #pragma once
 
+#include "wire/slices.h"
+
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdio.h>
-
-#define LENGTH(array) (sizeof(array) / sizeof *(array))
 
 /* Calls `function` with the variable's address when it leaves scope. */
 #define CLEANUP(function) __attribute__((cleanup(function)))

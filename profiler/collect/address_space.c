@@ -1,18 +1,12 @@
 #include "collect/address_space.h"
 
+#include "wire/slices.h"
+
 #include <string.h>
 
 /* The index of the first mapping that ends after the address. */
 static size_t first_after(const struct address_space *space, uint64_t address) {
-    size_t low = 0, high = space->mappings.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (space->mappings.items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_LEADING(i, space->mappings.count, space->mappings.items[i].end <= address);
 }
 
 /* Takes out all that overlaps the range, leaves `room` places there, and returns the first. */

@@ -58,17 +58,11 @@ bool scope_follow(struct scope *scope, const struct record *header, struct curso
 }
 
 bool scope_was_on(const struct scope *scope, uint64_t monotonic_ns, uint64_t *until) {
-    size_t low = 0, high = scope->changes.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (scope->changes.items[middle].monotonic_ns <= monotonic_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low < scope->changes.count && scope->changes.items[low].monotonic_ns < *until)
-        *until = scope->changes.items[low].monotonic_ns;
-    return !low || scope->changes.items[low - 1].is_on;
+    size_t past = COUNT_LEADING(i, scope->changes.count,
+                                scope->changes.items[i].monotonic_ns <= monotonic_ns);
+    if (past < scope->changes.count && scope->changes.items[past].monotonic_ns < *until)
+        *until = scope->changes.items[past].monotonic_ns;
+    return !past || scope->changes.items[past - 1].is_on;
 }
 
 void scope_see_function(struct scope *scope, uint32_t id, const struct function *function) {

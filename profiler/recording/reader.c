@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "recording/container.h"
 #include "recording/recording.pb-c.h"
+#include "recording/taking.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,28 +14,12 @@
 /* The end of a pause that has not ended. */
 #define STILL_PAUSED UINT64_MAX
 
-/* The functions that take a part of a chunk return what is wrong with it, or NULL. */
-typedef const char *fault;
-
-static void *own(struct recording *recording, void *block) {
-    array_push(&recording->owned, block);
-    return block;
-}
-
-static const char *take_text(struct recording *recording, ProtobufCBinaryData text) {
-    return text.len ? own(recording, memory_copy(text.data, text.len)) : "";
-}
-
 static const char *const *take_texts(struct recording *recording, const ProtobufCBinaryData *texts,
                                      size_t count) {
     const char **copies = own(recording, memory_zeroed(count, sizeof *copies));
     for (size_t i = 0; i < count; i++)
         copies[i] = take_text(recording, texts[i]);
     return copies;
-}
-
-static bool names_one_of(uint32_t id, size_t count) {
-    return id > 0 && id < count;
 }
 
 static void extend_to(struct recording *recording, uint64_t time_ns) {
@@ -385,12 +370,9 @@ struct error *recording_read(const char *path, struct recording *recording) {
 }
 
 uint32_t recording_part_at(const struct recording *recording, uint64_t time_ns) {
-    size_t found = 1, later = recording->parts.count;
-    while (later - found > 1) {
-        size_t middle = found + (later - found) / 2;
-        *(recording->parts.items[middle].start_ns <= time_ns ? &found : &later) = middle;
-    }
-    return (uint32_t)found;
+    size_t begun = COUNT_LEADING(i, recording->parts.count,
+                                 i < 2 || recording->parts.items[i].start_ns <= time_ns);
+    return begun > 1 ? (uint32_t)begun - 1 : 1;
 }
 
 uint64_t recording_part_end(const struct recording *recording, uint32_t part) {

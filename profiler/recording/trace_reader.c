@@ -3,23 +3,9 @@
 #include "base/memory.h"
 #include "recording/reader.h"
 #include "recording/recording.pb-c.h"
+#include "recording/taking.h"
 
 #include <string.h>
-
-typedef const char *fault;
-
-static void *own(struct recording *recording, void *block) {
-    array_push(&recording->owned, block);
-    return block;
-}
-
-static const char *take_text(struct recording *recording, ProtobufCBinaryData text) {
-    return text.len ? own(recording, memory_copy(text.data, text.len)) : "";
-}
-
-static bool names_one_of(uint32_t id, size_t count) {
-    return id > 0 && id < count;
-}
 
 static void take_facts(struct recording *recording, const Pb__Trace *message) {
     struct trace_facts *facts = &recording->run.trace;

@@ -8,6 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Printable sentences. */
+typedef ARRAY(char *) warning_array;
+
 enum { PROCESS_WARNING_LIMIT = 5 };
 
 __attribute__((format(printf, 2, 3))) static void warn(warning_array *warnings, const char *format,
@@ -145,7 +148,7 @@ static void explain_empty_trace(warning_array *warnings, const struct profile *p
              recording->run.scope);
 }
 
-warning_array warnings_of(const struct profile *profile) {
+static warning_array warnings_of(const struct profile *profile) {
     warning_array warnings = {0};
     warn_of_file(&warnings, profile->recording);
     warn_of_processes(&warnings, profile->recording);
@@ -162,7 +165,7 @@ warning_array warnings_of(const struct profile *profile) {
     return warnings;
 }
 
-void warnings_free(warning_array *warnings) {
+static void warnings_free(warning_array *warnings) {
     for (size_t i = 0; i < warnings->count; i++)
         free(warnings->items[i]);
     array_free(warnings);

@@ -171,14 +171,9 @@ const struct line_row *line_table_find(const struct line_table *table, uint64_t 
     const struct span *sequence = spans_find(&table->sequences, address);
     if (!sequence)
         return NULL;
-    size_t low = table->first_rows.items[sequence->value];
-    size_t high = table->first_rows.items[sequence->value + 1];
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        if (table->rows.items[middle].address <= address)
-            low = middle;
-        else
-            high = middle;
-    }
-    return &table->rows.items[low];
+    size_t first = table->first_rows.items[sequence->value];
+    size_t later = table->first_rows.items[sequence->value + 1] - first - 1;
+    return &table->rows
+                .items[first + COUNT_LEADING(i, later,
+                                             table->rows.items[first + 1 + i].address <= address)];
 }

@@ -1,5 +1,7 @@
 #include "symbols/pcln_table.h"
 
+#include "wire/slices.h"
+
 /* As pcHeader, functab and _func in Go's runtime. */
 struct header {
     uint32_t magic;
@@ -83,14 +85,10 @@ struct code_piece pcln_table_function(const struct pcln_table *table, uint64_t i
 
 static bool find_function(const struct pcln_table *table, uint64_t address,
                           struct function *function) {
-    uint64_t low = 0, high = table->function_count, offset = address - table->text;
-    if (!high || offset < entry_at(table, 0).start || offset >= entry_at(table, high).start)
-        return false;
-    while (high - low > 1) {
-        uint64_t middle = low + (high - low) / 2;
-        *(entry_at(table, middle).start <= offset ? &low : &high) = middle;
-    }
-    return read_function(table, low, function);
+    uint64_t count = table->function_count, offset = address - table->text;
+    size_t begun = COUNT_LEADING(i, count, entry_at(table, i).start <= offset);
+    return begun && offset < entry_at(table, count).start &&
+           read_function(table, begun - 1, function);
 }
 
 static uint32_t read_varint(struct cursor *bytes) {

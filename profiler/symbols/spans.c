@@ -1,5 +1,7 @@
 #include "symbols/spans.h"
 
+#include "wire/slices.h"
+
 #include <stdlib.h>
 
 void spans_add(struct spans *spans, uint64_t start, uint64_t end, uint32_t value) {
@@ -30,15 +32,7 @@ void spans_sort(struct spans *spans) {
 }
 
 size_t spans_rank(const struct spans *spans, uint64_t address) {
-    size_t low = 0, high = spans->all.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (spans->all.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_LEADING(i, spans->all.count, spans->all.items[i].start <= address);
 }
 
 const struct span *spans_find(const struct spans *spans, uint64_t address) {

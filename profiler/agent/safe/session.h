@@ -3,13 +3,12 @@
 
 #include "wire/launch.h"
 #include "wire/ring.h"
+#include "wire/slices.h"
 
 #include <time.h>
 
 /* Static TLS: any other model may allocate on a thread's first use. */
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
-
-#define LENGTH(array) (sizeof(array) / sizeof *(array))
 
 struct session {
     struct ring *ring; /* NULL while the agent is not attached, and so does nothing */

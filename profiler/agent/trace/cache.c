@@ -4,6 +4,7 @@
 #include "agent/trace/dispatch.h"
 #include "agent/trace/links.h"
 #include "agent/trace/simulator.h"
+#include "wire/slices.h"
 #include "wire/system_x86_64.h"
 
 #include <string.h>
@@ -230,15 +231,12 @@ struct fragment *cache_find_block(const struct cache *cache, uintptr_t pc) {
 }
 
 struct fragment *cache_fragment_at(const struct cache *cache, uintptr_t code) {
-    size_t low = 0, high = cache->fragment_count;
-    if (code - (uintptr_t)cache->code >= CACHE_CODE_BYTES || !high ||
-        code < (uintptr_t)cache->fragments[0]->code)
+    if (code - (uintptr_t)cache->code >= CACHE_CODE_BYTES)
         return NULL;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        *((uintptr_t)cache->fragments[middle]->code <= code ? &low : &high) = middle;
-    }
-    return code < (uintptr_t)cache->fragments[low]->code_end ? cache->fragments[low] : NULL;
+    size_t begun =
+        COUNT_LEADING(i, cache->fragment_count, (uintptr_t)cache->fragments[i]->code <= code);
+    struct fragment *last = begun ? cache->fragments[begun - 1] : NULL;
+    return last && code < (uintptr_t)last->code_end ? last : NULL;
 }
 
 void cache_kill(struct fragment *block) {

@@ -3,6 +3,7 @@
 #include "agent/safe/hooks/islands.h"
 #include "agent/trace/gaps.h"
 #include "agent/trace/mappings.h"
+#include "wire/slices.h"
 #include "wire/system_x86_64.h"
 
 #include <dlfcn.h>
@@ -112,17 +113,11 @@ static struct extent function_before(uintptr_t address) {
     if (_dl_find_object((void *)address, &object) != 0 || !object.dlfo_eh_frame)
         return (struct extent){0};
     const int32_t *head = object.dlfo_eh_frame, *pairs = head + 3;
-    size_t low = 0, high = head[0] == USUAL_HEAD ? (uint32_t)head[2] : 0;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if ((uintptr_t)head + pairs[2 * middle] <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (!low)
+    size_t count = head[0] == USUAL_HEAD ? (uint32_t)head[2] : 0;
+    size_t begun = COUNT_LEADING(i, count, (uintptr_t)head + pairs[2 * i] <= address);
+    if (!begun)
         return (struct extent){0};
-    const int32_t *pair = &pairs[2 * (low - 1)];
+    const int32_t *pair = &pairs[2 * (begun - 1)];
     uint32_t size;
     memcpy(&size, (const char *)head + pair[1] + SIZE_IN_ENTRY, sizeof size);
     return (struct extent){(uintptr_t)head + pair[0], size};

@@ -2,6 +2,7 @@
 
 #include "agent/safe/calls_x86_64.h"
 #include "agent/safe/session.h"
+#include "wire/slices.h"
 #include "wire/system_x86_64.h"
 
 #include <fcntl.h>
@@ -86,15 +87,7 @@ static void refresh(void) {
 
 /* The first that ends after the address. */
 static struct code_mapping *search(uintptr_t address) {
-    size_t low = 0, high = mapping_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (mappings[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return &mappings[low];
+    return &mappings[COUNT_LEADING(i, mapping_count, mappings[i].end <= address)];
 }
 
 static struct code_mapping find_known(uintptr_t address) {

@@ -92,15 +92,8 @@ struct survey survey_take(struct object_file *file) {
 }
 
 const struct way *survey_from(const struct survey *survey, uint64_t address) {
-    size_t low = 0, high = survey->ways.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (survey->ways.items[middle].target < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return survey->ways.items + low;
+    return survey->ways.items +
+           COUNT_LEADING(i, survey->ways.count, survey->ways.items[i].target < address);
 }
 
 void survey_free(struct survey *survey) {

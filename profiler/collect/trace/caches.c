@@ -79,14 +79,9 @@ static void define_block(struct trace_context *context, struct traced_cache *cac
 }
 
 struct traced_block *caches_find_block(const struct traced_cache *cache, uint32_t word) {
-    for (size_t low = 0, high = cache->blocks.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        uint32_t found = cache->blocks.items[middle].word;
-        if (found == word)
-            return &cache->blocks.items[middle];
-        *(found < word ? &low : &high) = middle + (found < word);
-    }
-    return NULL;
+    struct traced_block *blocks = cache->blocks.items;
+    size_t before = COUNT_LEADING(i, cache->blocks.count, blocks[i].word < word);
+    return before < cache->blocks.count && blocks[before].word == word ? &blocks[before] : NULL;
 }
 
 static void define_cut(struct traced_cache *cache, uint32_t word, struct cursor *body) {

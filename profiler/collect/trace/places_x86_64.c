@@ -162,12 +162,8 @@ uint32_t places_on_stack(struct places *places, const struct address_space *spac
     if (address + LARGEST_KNOWN_FRAME < innermost->stack_pointer ||
         address > outermost->stack_pointer + LARGEST_UNKNOWN_FRAME)
         return 0;
-    size_t owner = 0;
-    for (size_t end = stack->count - 1; owner < end;) {
-        size_t middle = owner + (end - owner) / 2;
-        bool is_deeper = address < stack->items[middle].return_slot + sizeof(uint64_t);
-        *(is_deeper ? &owner : &end) = middle + is_deeper;
-    }
+    size_t owner = COUNT_LEADING(i, stack->count - 1,
+                                 address < stack->items[i].return_slot + sizeof(uint64_t));
     uint32_t variable = find_local(places, space, &stack->items[owner], address);
     if (!variable && owner + 1 < stack->count)
         variable = find_local(places, space, &stack->items[owner + 1], address);

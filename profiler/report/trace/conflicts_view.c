@@ -101,14 +101,10 @@ static void answer_free(struct answer *answer) {
 /* The first of those that a loop carries, and how many they are. */
 static const struct conflict *carried_by(const struct answer *answer, uint32_t loop,
                                          size_t *count) {
-    const struct conflict *first = answer->by_loop.items, *end = first + answer->by_loop.count;
-    for (const struct conflict *limit = end; first < limit;) {
-        const struct conflict *middle = first + (limit - first) / 2;
-        *(middle->key.loop < loop ? &first : &limit) = middle + (middle->key.loop < loop);
-    }
-    for (*count = 0; first + *count < end && first[*count].key.loop == loop;)
-        ++*count;
-    return first;
+    const struct conflict *all = answer->by_loop.items;
+    size_t before = COUNT_LEADING(i, answer->by_loop.count, all[i].key.loop < loop);
+    *count = COUNT_LEADING(i, answer->by_loop.count, all[i].key.loop <= loop) - before;
+    return all + before;
 }
 
 static struct site site_of_loop(const struct answer *answer, uint32_t loop) {

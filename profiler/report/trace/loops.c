@@ -286,12 +286,8 @@ void loops_step(struct loops *loops, uint32_t thread, uint32_t instruction, uint
 
 uint32_t loops_carrier(const struct loops *loops, uint32_t thread, uint64_t time) {
     const struct walker *walker = &loops->threads[thread];
-    size_t low = 0, high = walker->laps.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        bool had_begun = walker->laps.items[middle].began <= time;
-        *(had_begun ? &low : &high) = middle + had_begun;
-    }
-    return low && time < walker->laps.items[low - 1].turn_began ? walker->laps.items[low - 1].loop
-                                                                : 0;
+    size_t begun = COUNT_LEADING(i, walker->laps.count, walker->laps.items[i].began <= time);
+    return begun && time < walker->laps.items[begun - 1].turn_began
+               ? walker->laps.items[begun - 1].loop
+               : 0;
 }

@@ -2,6 +2,7 @@
 
 #include "agent/safe/hooks/activations.h"
 #include "agent/safe/hooks/returns.h"
+#include "wire/slices.h"
 #include "wire/steering.h"
 
 enum { ISLAND_LIMIT = 2048 };
@@ -18,24 +19,20 @@ struct island *islands_reserve(void) {
 
 static const struct plan_place *place_at(const struct plan *plan, uintptr_t offset) {
     const struct plan_place *places = plan_places(plan);
-    size_t low = 0, high = plan->place_count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        *(places[middle].offset <= offset ? &low : &high) = middle;
-    }
-    return &places[low];
+    size_t begun = COUNT_LEADING(i, plan->place_count, places[i].offset <= offset);
+    return &places[begun ? begun - 1 : 0];
+}
+
+static bool has_return(const struct plan *plan, uintptr_t bias, uintptr_t address) {
+    size_t before = COUNT_LEADING(i, plan->return_count, bias + plan_returns(plan)[i] < address);
+    return before < plan->return_count && bias + plan_returns(plan)[before] == address;
 }
 
 bool islands_return_to(uintptr_t address) {
     for (size_t i = 0; i < island_count; i++) {
         const struct plan *plan = islands[i].start ? islands[i].plan : NULL;
-        for (size_t low = 0, high = plan ? plan->return_count : 0; low < high;) {
-            size_t middle = low + (high - low) / 2;
-            uintptr_t found = islands[i].bias + plan_returns(plan)[middle];
-            if (found == address)
-                return true;
-            *(found < address ? &low : &high) = middle + (found < address);
-        }
+        if (plan && has_return(plan, islands[i].bias, address))
+            return true;
     }
     return false;
 }

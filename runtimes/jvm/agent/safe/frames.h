@@ -21,7 +21,6 @@ enum {
 
 bool jvm_step_interpreted(struct walk *walk);
 bool jvm_step_compiled(struct walk *walk, const struct jvm_blob *blob);
-bool jvm_step_stub(struct walk *walk, const struct jvm_blob *blob);
 
 /* For the tracer: adds the frame of an instruction in generated code, whoever runs it. */
 bool jvm_describe_instruction(struct walk *walk, uintptr_t address);

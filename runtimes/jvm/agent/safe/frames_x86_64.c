@@ -165,7 +165,7 @@ bool jvm_try_from_entry(struct walk *walk, uintptr_t entry) {
     return entry >= pc && jvm_try_frame(walk, frame_bytes, changed_rbp);
 }
 
-bool jvm_step_stub(struct walk *walk, const struct jvm_blob *blob) {
+static bool step_stub(struct walk *walk, const struct jvm_blob *blob) {
     enum { SCAN_BUDGET = 1024 };
     uintptr_t address = position_address(&walk->at);
     jvm_describe_code(walk, blob, address, JVM_BODY);
@@ -208,7 +208,7 @@ bool jvm_step(struct walk *walk, enum walk_end *end) {
         stepped = jvm_step_interpreted(walk);
     else
         stepped = jvm_find_blob(address, &blob) &&
-                  (blob.is_method ? jvm_step_compiled(walk, &blob) : jvm_step_stub(walk, &blob));
+                  (blob.is_method ? jvm_step_compiled(walk, &blob) : step_stub(walk, &blob));
     *end = stepped || try_anchor(walk) ? WALK_GOES_ON : WALK_RUNTIME_FRAME;
     return true;
 }

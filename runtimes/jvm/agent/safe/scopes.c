@@ -1,5 +1,7 @@
 #include "runtimes/jvm/agent/safe/scopes.h"
 
+#include "wire/slices.h"
+
 /* They lie in the compiled method itself, until later versions move them out of the code cache. */
 struct jvm_debug_tables jvm_debug_tables(const struct jvm_blob *blob) {
     uintptr_t method = blob->address;
@@ -26,15 +28,9 @@ struct jvm_debug_entry jvm_debug_entry(struct peek *peek, const struct jvm_debug
 }
 
 uint32_t jvm_find_scope(struct peek *peek, const struct jvm_debug_tables *tables, int64_t offset) {
-    size_t low = 0, high = tables->entry_count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (jvm_debug_entry(peek, tables, middle).end_offset <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < tables->entry_count ? jvm_debug_entry(peek, tables, low).scope : 0;
+    size_t ended = COUNT_LEADING(i, tables->entry_count,
+                                 jvm_debug_entry(peek, tables, i).end_offset <= offset);
+    return ended < tables->entry_count ? jvm_debug_entry(peek, tables, ended).scope : 0;
 }
 
 static uint32_t take_number(struct peek *peek, uintptr_t *at) {
