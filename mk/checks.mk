@@ -26,6 +26,9 @@ $(BUILD)/unit-sanitized/%: $(BUILD)/obj-sanitized/%.c.o $(BUILD)/obj-sanitized/l
 AGENT_UNITS := $(addprefix profiler/agent/safe/,code_scan_x86_64.c instruction_x86_64.c peek.c)
 $(BUILD)/unit/tests/unit/test_machine_code: $(call objects,obj,$(AGENT_UNITS))
 $(BUILD)/unit-sanitized/tests/unit/test_machine_code: $(call objects,obj-sanitized,$(AGENT_UNITS))
+CACHE_MODEL := profiler/agent/trace/cache_model.c
+$(BUILD)/unit/tests/unit/test_cache_model: $(call objects,obj,$(CACHE_MODEL))
+$(BUILD)/unit-sanitized/tests/unit/test_cache_model: $(call objects,obj-sanitized,$(CACHE_MODEL))
 
 test: unit scenarios ## Run all tests
 

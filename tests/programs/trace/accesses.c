@@ -28,6 +28,8 @@ KIND(gather, "vmovdqu signs(%%rip), %%ymm1; vmovdqu indexes(%%rip), %%ymm2;"
              "vpgatherdd %%ymm1, 64(%%rdi,%%ymm2,4), %%ymm0; vzeroupper")
 KIND(masked512, "mov $0xf00000000000000e, %%rax; kmovq %%rax, %%k1;"
                 "vmovdqu8 64(%%rdi), %%zmm17%{%%k1%}; vmovdqu64 %%zmm17, (%%rdi)%{%%k1%}")
+KIND(masked256, "mov $0x7000000180000006, %%rax; kmovq %%rax, %%k7;"
+                "vmovdqu8 %%ymm16, 32(%%rdi)%{%%k7%}")
 KIND(scatter512, "mov $0x8002, %%eax; kmovw %%eax, %%k2; vmovdqu32 indexes(%%rip), %%zmm20;"
                  "vpscatterdd %%zmm0, (%%rdi,%%zmm20,8)%{%%k2%}")
 KIND(compress512, "mov $0x0111, %%eax; kmovw %%eax, %%k3; vpcompressd %%zmm0, 4(%%rdi)%{%%k3%};"
@@ -41,9 +43,9 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } kinds[] = {ROW(copy),      ROW(backwards),  ROW(search),      ROW(compare), ROW(stack),
-                 ROW(modify),    ROW(bit),        ROW(vector),      ROW(masked),  ROW(gather),
-                 ROW(masked512), ROW(scatter512), ROW(compress512), ROW(prefixed)};
+    } kinds[] = {ROW(copy),      ROW(backwards), ROW(search),     ROW(compare),     ROW(stack),
+                 ROW(modify),    ROW(bit),       ROW(vector),     ROW(masked),      ROW(gather),
+                 ROW(masked512), ROW(masked256), ROW(scatter512), ROW(compress512), ROW(prefixed)};
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
         if (count > 1 && strcmp(arguments[1], kinds[i].name) == 0)
             kinds[i].run();
