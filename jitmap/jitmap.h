@@ -59,6 +59,10 @@ void jitmap_reader_free(struct jitmap_reader *reader);
  * the earliest time that any call gives it. To read ahead and claim nothing, pass UINT64_MAX. */
 int jitmap_reader_advance(struct jitmap_reader *reader, uint64_t end, uint64_t time);
 
+/* For when the file will grow no more: reads ahead, and takes a perf map's last line even if it has
+ * no end. */
+int jitmap_reader_finish(struct jitmap_reader *reader);
+
 /* A sentence on the first thing that was wrong with the file, or NULL. */
 const char *jitmap_reader_problem(const struct jitmap_reader *reader);
 

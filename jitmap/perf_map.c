@@ -18,7 +18,7 @@ struct perf_map {
     size_t count, capacity;
 };
 
-/* Reads a number and the blanks after it. The line's own newline stops every scan. */
+/* Reads a number and the blanks after it. The line's own end stops every scan. */
 static bool read_field(const char **at, uint64_t *value) {
     if (!isxdigit((unsigned char)**at))
         return false;
@@ -49,21 +49,25 @@ static int add_entry(struct jitmap_parser *parser, const struct jitmap_code *cod
 static ssize_t parse(struct jitmap_parser *parser, const char *bytes, size_t size) {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     const struct perf_map *file = parser->state;
-    const char *newline = memchr(bytes, '\n', size < LONGEST_LINE ? size : LONGEST_LINE);
-    if (!newline)
+    const char *at = bytes, *end = bytes;
+    const char *limit = bytes + (size < LONGEST_LINE ? size : LONGEST_LINE);
+    while (end < limit && *end != '\n' && *end != '\r') /* CRLF makes a blank line */
+        end++;
+    if (end == limit)
         return size < LONGEST_LINE ? 0 : jitmap_give_up(parser, "a line is longer than 1 MiB");
-    ssize_t length = newline + 1 - bytes;
+    ssize_t length = end + 1 - bytes;
 
-    const char *at = bytes, *end = newline > bytes && newline[-1] == '\r' ? newline - 1 : newline;
     if (parser->offset == 0 && strncmp(at, byte_order_mark, strlen(byte_order_mark)) == 0)
         at += strlen(byte_order_mark);
     while (isblank((unsigned char)*at))
         at++;
+    while (end > at && isblank((unsigned char)end[-1]))
+        end--;
     if (at == end)
         return length;
 
     struct jitmap_code code = {.time = UINT64_MAX};
-    if (!read_field(&at, &code.place.start) || !read_field(&at, &code.place.size) || at == end) {
+    if (!read_field(&at, &code.place.start) || !read_field(&at, &code.place.size) || at >= end) {
         if (!file->count) /* later on, it is the rest of a name that held a newline */
             jitmap_complain(parser, "it does not start with a line of `START SIZE name`");
         return length;

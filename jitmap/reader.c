@@ -43,19 +43,25 @@ void jitmap_reader_free(struct jitmap_reader *reader) {
     free(reader);
 }
 
+static bool make_room(struct jitmap_reader *reader) {
+    if (reader->buffered < reader->capacity)
+        return true;
+    size_t capacity = reader->capacity ? 2 * reader->capacity : SMALLEST_BUFFER;
+    char *larger = realloc(reader->buffer, capacity);
+    if (!larger)
+        return false;
+    reader->buffer = larger;
+    reader->capacity = capacity;
+    return true;
+}
+
 /* Returns how many bytes came, or a negated errno value. */
 static ssize_t fill_buffer(struct jitmap_reader *reader, uint64_t end) {
     uint64_t position = reader->parser.offset + reader->buffered;
     if (position >= end)
         return 0;
-    if (reader->buffered == reader->capacity) {
-        size_t capacity = reader->capacity ? 2 * reader->capacity : SMALLEST_BUFFER;
-        char *larger = realloc(reader->buffer, capacity);
-        if (!larger)
-            return -ENOMEM;
-        reader->buffer = larger;
-        reader->capacity = capacity;
-    }
+    if (!make_room(reader))
+        return -ENOMEM;
     size_t room = reader->capacity - reader->buffered;
     ssize_t size =
         TEMP_FAILURE_RETRY(pread(reader->descriptor, reader->buffer + reader->buffered,
@@ -85,6 +91,19 @@ int jitmap_reader_advance(struct jitmap_reader *reader, uint64_t end, uint64_t t
         status = size < 0 ? (int)size : parse_buffer(reader);
     if (reader->syntax->date)
         reader->syntax->date(&reader->parser, end, time);
+    return status;
+}
+
+int jitmap_reader_finish(struct jitmap_reader *reader) {
+    int status = jitmap_reader_advance(reader, UINT64_MAX, UINT64_MAX);
+    if (status || reader->parser.gave_up || !reader->buffered ||
+        reader->syntax != &jitmap_perf_map_syntax)
+        return status;
+    if (!make_room(reader))
+        return -ENOMEM;
+    reader->buffer[reader->buffered++] = '\n';
+    status = parse_buffer(reader);
+    jitmap_give_up(&reader->parser, "its last line has no end, so that name may be cut short");
     return status;
 }
 

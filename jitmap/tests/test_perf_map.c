@@ -12,12 +12,13 @@ static void reads_every_spelling_of_a_line(void **state) {
     append_text(&file, "\xef\xbb\xbf"
                        "1000 10 a name  with spaces\r\n"
                        "\r\n"
-                       "0x2000\t0X1F  RegExp:one\n"
+                       "0x2000\t0X1F  RegExp:one \t\n"
                        "two\n"
                        "3000 0 empty\n"
                        "3000 10\n"
+                       "3000 10  \n"
                        "3000 ffffffffffffffff wraps\n"
-                       "3000 10000000000000010 overflows\n"
+                       "3000 10000000000000010 overflows\r"
                        "ABCD 1 last\n");
     read_all(&file, 1);
     assert_string_equal(name_at(file.map, 0x100f, 1), "a name  with spaces");
@@ -38,6 +39,18 @@ static void waits_for_the_rest_of_a_line(void **state) {
     read_all(&file, 2);
     assert_string_equal(name_at(file.map, 0x1000, 2), "halves");
     unfollow(&file);
+}
+
+static void takes_a_last_line_without_an_end_and_says_so(void **state) {
+    (void)state;
+    for (int has_end = false; has_end <= true; has_end++) {
+        struct followed file = follow_new(JITMAP_PERF_MAP);
+        append_text(&file, has_end ? "1000 10 last\n" : "1000 10 last");
+        assert_int_equal(jitmap_reader_finish(file.reader), 0);
+        assert_string_equal(name_at(file.map, 0x1000, 1), "last");
+        assert_int_equal(jitmap_reader_problem(file.reader) == NULL, has_end);
+        unfollow(&file);
+    }
 }
 
 static void samples_in_any_order_see_the_lines_that_were_there(void **state) {
@@ -82,6 +95,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reads_every_spelling_of_a_line),
         cmocka_unit_test(waits_for_the_rest_of_a_line),
+        cmocka_unit_test(takes_a_last_line_without_an_end_and_says_so),
         cmocka_unit_test(samples_in_any_order_see_the_lines_that_were_there),
         cmocka_unit_test(says_when_the_file_is_something_else),
     };

@@ -307,8 +307,10 @@ void jit_code_catch_up(struct jit_code *code) {
 
 void jit_code_finish(struct jit_code *code) {
     enum { WORTH_A_NOTE = 20 };
+    for (size_t i = 0; i < LENGTH(code->sources); i++)
+        if (start_reading(code, i)) /* its children may need names, even if it does not */
+            jitmap_reader_finish(code->sources[i].reader);
     release(code, UINT64_MAX);
-    read_ahead(code); /* for its children */
     if (code->unnamed_frames >= WORTH_A_NOTE && !code->excused &&
         !code->sources[JITMAP_PERF_MAP].map && !code->sources[JITMAP_JITDUMP].map) {
         const char *option = runtimes_jit_option(code->process_name);

@@ -23,6 +23,7 @@ static inline int read_jit_file(enum jitmap_format format, const uint8_t *bytes,
         jitmap_reader_new(map, format, fuzz_file_of(bytes, size).descriptor);
     for (uint64_t third = 1; third <= 3; third++)
         jitmap_reader_advance(reader, size * third / 3, third);
+    jitmap_reader_finish(reader);
     for (size_t i = 0; i + sizeof(uint64_t) <= size && i < 1024; i++) {
         uint64_t word;
         memcpy(&word, bytes + i, sizeof word);
