@@ -215,7 +215,12 @@ static size_t bucket_of(uintptr_t pc) {
 void cache_add(struct cache *cache, struct fragment *fragment) {
     fragment->code_end = cache->next_code;
     cache->fragments[cache->fragment_count++] = fragment;
-    if (!fragment->is_landing && !fragment->caller) {
+    if (fragment->is_landing)
+        return;
+    struct fragment **page = &cache->pages[fragment->pc / PAGE_BYTES % CACHE_PAGE_BUCKETS];
+    fragment->next_in_page = *page;
+    *page = fragment;
+    if (!fragment->caller) {
         fragment->next = cache->blocks[bucket_of(fragment->pc)];
         while (fragment->next && fragment->next->is_dead)
             fragment->next = fragment->next->next;
@@ -248,12 +253,21 @@ void cache_kill(struct fragment *block) {
     block->incoming = NULL;
 }
 
-void cache_kill_range(uintptr_t start, uintptr_t end) {
-    for (struct cache *cache = all_caches; cache; cache = cache->next) {
-        for (uint32_t i = 0; i < cache->fragment_count; i++) {
-            struct fragment *block = cache->fragments[i];
-            if (!block->is_landing && block->pc < end && block->pc + block->size > start)
-                cache_kill(block);
-        }
+static void kill_in_list(struct fragment **link, uintptr_t start, uintptr_t end) {
+    for (struct fragment *block; (block = *link);) {
+        if (block->pc < end && block->pc + block->size > start)
+            cache_kill(block);
+        if (block->is_dead)
+            *link = block->next_in_page;
+        else
+            link = &block->next_in_page;
     }
+}
+
+/* A block reaches at most into the page after its own. */
+void cache_kill_range(uintptr_t start, uintptr_t end) {
+    uintptr_t before = start / PAGE_BYTES - 1, pages = end / PAGE_BYTES - before + 1;
+    for (struct cache *cache = all_caches; cache; cache = cache->next)
+        for (uintptr_t i = 0; i < pages && i < CACHE_PAGE_BUCKETS; i++)
+            kill_in_list(&cache->pages[(before + i) % CACHE_PAGE_BUCKETS], start, end);
 }

@@ -70,6 +70,7 @@ struct fragment {
     struct exit *exits[2];        /* those that can be linked */
     struct exit *incoming;
     struct fragment *next; /* with the same hash */
+    struct fragment *next_in_page;
     struct fragment *cuts;
     struct fragment *block;        /* of a landing: the one that it was made for */
     uint32_t site;                 /* of a landing: the only exit that it serves, or 0 */
@@ -94,6 +95,7 @@ enum {
     CACHE_ARENA_BYTES = 176 << 20,
     CACHE_FRAGMENTS = 1 << 20,
     CACHE_BUCKETS = 1 << 16,
+    CACHE_PAGE_BUCKETS = 1 << 12,
     CACHE_LOOKUP_SLOTS = 1 << 16,
     CACHE_STREAM_WORDS = 4 << 20, /* to align its limit, and for all callees to end beyond that */
 };
@@ -150,6 +152,7 @@ struct cache {
     /* Offsets in `code`, where 0 is gate_miss. The first slot is never used. */
     uint32_t lookup[1 + CACHE_LOOKUP_SLOTS];
     struct fragment *landings[1 + CACHE_LOOKUP_SLOTS], *blocks[CACHE_BUCKETS];
+    struct fragment *pages[CACHE_PAGE_BUCKETS];  /* blocks again, by where they begin */
     struct fragment *fragments[CACHE_FRAGMENTS]; /* in the order of their code */
     uint64_t stream[CACHE_STREAM_WORDS];
     _Alignas(64) uint8_t hot[CACHE_HOT_BYTES];
