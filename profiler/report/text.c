@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <locale.h>
+#include <math.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -175,12 +176,16 @@ const char *text_file_name(const char *path) {
     return slash && slash[1] ? slash + 1 : path;
 }
 
+/* Rounds a half up, as the page does. printf would round it to the even side. */
 struct figure text_time(uint64_t us) {
+    bool in_seconds = us >= 999500, in_tenths = us > 0 && us < 950;
+    double step = in_seconds ? 1e4 : in_tenths ? 1e2 : 1e3;
+    double rounded = round((double)us / step) * step;
     struct figure figure;
-    if (us >= 999500)
-        snprintf(figure.text, sizeof figure.text, "%.2f s", (double)us / 1e6);
+    if (in_seconds)
+        snprintf(figure.text, sizeof figure.text, "%.2f s", rounded / 1e6);
     else
-        snprintf(figure.text, sizeof figure.text, "%.*f ms", us > 0 && us < 950, (double)us / 1e3);
+        snprintf(figure.text, sizeof figure.text, "%.*f ms", in_tenths, rounded / 1e3);
     return figure;
 }
 

@@ -74,6 +74,16 @@ def test_it_opens_on_the_hottest_source_and_colours_by_layer(page):
     assert (page.colour(0.3, 2), page.colour(0.3, 3)) == ("red", "blue")
 
 
+@pytest.mark.parametrize("us, time", [(250, "0.3 ms"), (642_500, "643 ms"), (1_125_000, "1.13 s")])
+def test_a_time_between_two_figures_reads_as_in_the_report(page, us, time):
+    made = Composer("app")
+    made.spend(1, "main", weight_us=us)
+    made.save(page.bench.folder / "p.strata")
+    page.open()
+    assert page.text("#summary").startswith(f"{time} of CPU time")
+    assert f"\n{time} of CPU time" in page.bench.ask("report p.strata")
+
+
 def test_a_click_shows_a_frame_and_a_double_click_zooms(page):
     page.box(0.2, 5).click().perform()
     assert page.text("#chosen") == "multiply: 500 ms, 41.7%"

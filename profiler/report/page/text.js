@@ -33,10 +33,15 @@ function timeText(cost) {
     return unit.event ? cost.toLocaleString('en') : clockText(cost);
 }
 
-/** @param {number} us */
+/**
+ * The rule is that of text.c.
+ * @param {number} us
+ */
 function clockText(us) {
-    return us >= 999500 ? `${(us / 1e6).toFixed(2)} s`
-        : `${(us / 1e3).toFixed(us > 0 && us < 950 ? 1 : 0)} ms`;
+    if (us >= 999500)
+        return `${(Math.round(us / 1e4) / 100).toFixed(2)} s`;
+    return us > 0 && us < 950 ? `${(Math.round(us / 100) / 10).toFixed(1)} ms`
+        : `${Math.round(us / 1e3)} ms`;
 }
 
 /** @param {number} ns */
