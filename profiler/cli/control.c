@@ -1,6 +1,7 @@
 #include "base/memory.h"
 #include "cli/input.h"
 #include "cli/options.h"
+#include "cli/output.h"
 #include "cli/verbs.h"
 #include "collect/helm.h"
 
@@ -24,10 +25,8 @@ int verb_control(int argc, char **argv) {
     CLEANUP(cleanup_free) char *newest = NULL;
     CLEANUP(cleanup_free) char *answer = NULL;
     struct error *error = operands.count == 1 ? input_find_newest("steering", &newest) : NULL;
-    if (error || (error = helm_send(newest ?: operands.items[0], order, &answer))) {
-        error_print(error);
-        return STATUS_BAD_INPUT;
-    }
+    if (error || (error = helm_send(newest ?: operands.items[0], order, &answer)))
+        return output_status(error);
     error_say("%s", answer);
     return 0;
 }

@@ -1,8 +1,10 @@
 #include "cli/output.h"
 
+#include "base/memory.h"
 #include "base/progress.h"
 #include "cli/options.h"
 #include "recording/container.h"
+#include "report/text.h"
 
 #include <signal.h>
 #include <string.h>
@@ -51,6 +53,11 @@ int output_status(struct error *error) {
     progress_end();
     if (!error)
         return 0;
-    error_print(error);
+    CLEANUP(cleanup_free) char *message = memory_string(error_message(error));
+    error_free(error);
+    for (char *rest = message; rest;) {
+        CLEANUP(cleanup_free) char *line = text_printable(strsep(&rest, "\n"));
+        error_say("%s", line);
+    }
     return STATUS_BAD_INPUT;
 }

@@ -15,5 +15,6 @@ void output_json(FILE *stream, json_t *value);
 /* Reports any write that failed, except to a pipe whose reader has seen enough. */
 struct error *output_close(const char *path, FILE *stream);
 
-/* Says and frees the error, if there is one, and returns the reader's exit status. */
+/* Says and frees the error, if there is one, and returns the reader's exit status. A path in the
+ * message may hold any bytes, so each line is made printable. */
 int output_status(struct error *error);

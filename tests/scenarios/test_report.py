@@ -227,6 +227,14 @@ def test_names_fit_the_screen_and_cannot_steer_it(bench):
     assert "wipe\033[2J\nscreen \\xff" in times(bench.report()["functions"])
 
 
+@pytest.mark.parametrize("arguments", ["report", "inspect ./*.strata", "control pause"])
+def test_the_name_of_a_bad_file_cannot_steer_the_screen(bench, arguments):
+    bench.must("rm p.strata")
+    (bench.folder / "wipe\033[2J.strata").touch()
+    said = refusal(bench, arguments, 1)
+    assert "\033" not in said and "wipe\\x1b[2J.strata" in said
+
+
 def test_a_very_deep_stack_needs_no_deep_stack_and_a_closed_pipe_ends_quietly(bench):
     made = Composer("app")
     made.spend(1, *[made.frame("even"), made.frame("odd")] * 10_000)
