@@ -159,7 +159,7 @@ def test_a_long_wait_shows_on_a_terminal_and_is_wiped(bench):
     terminal, its_end = pty.openpty()
     with subprocess.Popen(["setsid", "-wc", STRATA, "report", "slow"], stdin=its_end,
                           stdout=its_end, stderr=its_end, cwd=bench.folder, env={"TERM": "vt100"}):
-        read_until(terminal, "strata: reading the recording (1 s)")
+        read_until(terminal, "strata: reading the recording (")
         bench.must("cat p.strata > slow")
         assert "\r\033[K" in read_until(terminal, "true")
     os.close(terminal)

@@ -43,6 +43,16 @@ class Page:
     def box(self, across, row):
         return self.point("#flame-canvas", across, (row + 0.5) * ROW_HEIGHT)
 
+    def double_click(self, across, row):
+        """WebDriver's own goes by the clock, so on a busy machine it is two single clicks."""
+        canvas = self.find("#flame-canvas").rect
+        at = {"x": canvas["x"] + across * canvas["width"],
+              "y": canvas["y"] + (row + 0.5) * ROW_HEIGHT}
+        for count in 1, 2:
+            for kind in "mousePressed", "mouseReleased":
+                self.chromium.execute_cdp_cmd("Input.dispatchMouseEvent", {
+                    "type": kind, "button": "left", "clickCount": count, **at})
+
     def colour(self, across, row):
         """The name of the strongest primary in a box, or grey."""
         pixel = self.chromium.execute_script(
@@ -88,7 +98,7 @@ def test_a_click_shows_a_frame_and_a_double_click_zooms(page):
     page.box(0.2, 5).click().perform()
     assert page.text("#chosen") == "multiply: 500 ms, 41.7%"
     assert page.text("#source-name") == "multiply"
-    page.box(0.7, 4).double_click().perform()
+    page.double_click(0.7, 4)
     page.box(0.1, 5).perform()
     assert page.text("#tip").startswith("[kernel]\n80 ms, 6.7%")
     page.click("Zoom out")

@@ -1,5 +1,4 @@
 // Spends its time in a closure, called from a trait's method.
-use std::time::Instant;
 
 struct Counter(u64);
 
@@ -9,8 +8,7 @@ trait Work {
 
 #[inline(never)]
 fn repeat<F: FnMut()>(mut step: F) {
-    let start = Instant::now();
-    while start.elapsed().as_millis() < 200 {
+    for _ in 0..2000 {
         step();
     }
 }
