@@ -87,3 +87,16 @@ size_t spelling_distance(const char *typed, const char *name) {
     }
     return least;
 }
+
+const char *spelling_nearest(const char *typo, const char *const *words, size_t count) {
+    const char *nearest = NULL;
+    size_t least = SIZE_MAX;
+    for (size_t i = 0; i < count; i++) {
+        size_t distance = spelling_distance(typo, words[i]);
+        if (distance < least) {
+            least = distance;
+            nearest = words[i];
+        }
+    }
+    return nearest;
+}

@@ -1,5 +1,6 @@
 #include "report/annotate/annotate.h"
 #include "base/memory.h"
+#include "base/spelling.h"
 #include "cli/input.h"
 #include "cli/output.h"
 #include "cli/source_path.h"
@@ -8,7 +9,6 @@
 #include "recording/container.h"
 #include "report/text.h"
 
-#include <ctype.h>
 #include <string.h>
 
 static const char about[] =
@@ -33,10 +33,6 @@ struct search {
     bool found;
 };
 
-static bool is_word_character(char character) {
-    return isalnum((unsigned char)character) || character == '_';
-}
-
 static void compare_symbol(void *context, const struct code_piece *piece,
                            const struct code_place *place) {
     struct search *search = context;
@@ -48,7 +44,7 @@ static void compare_symbol(void *context, const struct code_piece *piece,
     for (size_t i = 0; i < LENGTH(texts); i++) {
         const char *at = strstr(texts[i], search->wanted);
         bool in_parameters = at && memchr(texts[i], '(', at - texts[i]);
-        if (at && !in_parameters && (at == texts[i] || !is_word_character(at[-1])) &&
+        if (at && !in_parameters && (at == texts[i] || !spelling_is_in_word(at[-1])) &&
             strchr("(<!", at[strlen(search->wanted)]))
             search->found = true;
     }
@@ -56,7 +52,7 @@ static void compare_symbol(void *context, const struct code_piece *piece,
 
 static bool defines(const struct object *object, const char *function) {
     struct search search = {function, object->path, .word = function + strlen(function)};
-    while (search.word > function && is_word_character(search.word[-1]))
+    while (search.word > function && spelling_is_in_word(search.word[-1]))
         search.word--;
     struct object_file *file;
     error_free(object_file_open_path(object->path, &file));

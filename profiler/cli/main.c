@@ -1,8 +1,8 @@
 #include "base/memory.h"
+#include "base/spelling.h"
 #include "cli/options.h"
 #include "cli/verbs.h"
 #include "recording/container.h"
-#include "report/match.h"
 #include "report/text.h"
 
 #include <stdlib.h>
@@ -46,7 +46,7 @@ static int refuse(int argc, char **argv) {
     const char *names[LENGTH(verbs)];
     for (size_t i = 0; i < LENGTH(verbs); i++)
         names[i] = verbs[i].name;
-    const char *nearest = match_nearest(argv[0], names, LENGTH(names));
+    const char *nearest = spelling_nearest(argv[0], names, LENGTH(names));
     CLEANUP(cleanup_free) char *word = text_shell_word(argv[0]);
     CLEANUP(cleanup_free) char *line = text_shell_line((const char *const *)argv, argc);
     if (nearest)

@@ -1,8 +1,8 @@
 #include "cli/options.h"
 
 #include "base/memory.h"
+#include "base/spelling.h"
 #include "report/layers.h"
-#include "report/match.h"
 #include "report/text.h"
 #include "report/trace/events.h"
 
@@ -46,7 +46,7 @@ size_t options_choice(const struct usage *usage, const char *option, const char 
     CLEANUP(cleanup_free) char *list = text_shell_line(choices, count);
     if (!value)
         options_refuse(usage, "%s is needed, with one of: %s", option, list);
-    const char *nearest = match_nearest(value, choices, count);
+    const char *nearest = spelling_nearest(value, choices, count);
     if (nearest)
         options_refuse(usage, "%s cannot be '%s'. Did you mean %s?", option, value, nearest);
     options_refuse(usage, "%s cannot be '%s'. It takes one of: %s", option, value, list);
@@ -85,7 +85,7 @@ _Noreturn static void refuse_unknown(const struct usage *usage, const option_arr
     for (size_t i = 0; i < options->count; i++)
         array_push(&names, options->items[i].name);
     const char *name = strndupa(word + 2, strcspn(word + 2, "="));
-    const char *nearest = match_nearest(name, names.items, names.count);
+    const char *nearest = spelling_nearest(name, names.items, names.count);
     if (nearest)
         options_refuse(usage, "%s has no option --%s. Did you mean --%s?", usage->verb, name,
                        nearest);

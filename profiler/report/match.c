@@ -36,19 +36,6 @@ static bool is_part(const char *wanted, const char *name, const char *signature)
 static bool (*const readings[])(const char *wanted, const char *name, const char *signature) = {
     is_whole, is_in_signature, is_short_form, is_part};
 
-const char *match_nearest(const char *typo, const char *const *words, size_t count) {
-    const char *nearest = NULL;
-    size_t least = SIZE_MAX;
-    for (size_t i = 0; i < count; i++) {
-        size_t distance = spelling_distance(typo, words[i]);
-        if (distance < least) {
-            least = distance;
-            nearest = words[i];
-        }
-    }
-    return nearest;
-}
-
 typedef ARRAY(const char *) name_array;
 
 /* The different names of the chosen candidates, or of all if `chosen` is NULL. */
@@ -80,7 +67,7 @@ static struct error *several_fit(const char *wanted, const name_array *names) {
 
 static struct error *none_fits(const char *wanted, const name_array *names, const char *where) {
     CLEANUP(cleanup_free) char *word = text_shell_word(wanted);
-    const char *nearest = match_nearest(wanted, names->items, names->count);
+    const char *nearest = spelling_nearest(wanted, names->items, names->count);
     if (!nearest)
         return error_new("no function is named %s %s.", word, where);
     CLEANUP(cleanup_free) char *suggestion = text_shell_word(nearest);

@@ -19,6 +19,3 @@ struct candidate {
  * function is named X ...", as in "in app.strata". */
 struct error *match_function(const char *wanted, const struct candidate *candidates, size_t count,
                              const char *where, bool *matched);
-
-/* Of these words, the one that `typo` was probably meant to be, or NULL. */
-const char *match_nearest(const char *typo, const char *const *words, size_t count);

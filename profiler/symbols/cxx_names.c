@@ -2,8 +2,8 @@
 #include "symbols/cxx_names.h"
 
 #include "base/memory.h"
+#include "base/spelling.h"
 
-#include <ctype.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -21,10 +21,6 @@ static size_t match_any(const char *text, const char *const *words) {
     return 0;
 }
 
-static bool is_word_character(char character) {
-    return isalnum((unsigned char)character) || character == '_';
-}
-
 /* Steps over a word or one character, or over an operator whose name looks like a bracket. */
 static size_t token_length(const char *text) {
     static const char *const operators[] = {"operator()", "operator<=>", "operator<<",
@@ -33,7 +29,7 @@ static size_t token_length(const char *text) {
     size_t length = match_any(text, operators);
     if (length)
         return length;
-    while (is_word_character(text[length]))
+    while (spelling_is_in_word(text[length]))
         length++;
     return length ? length : 1;
 }

@@ -1,8 +1,8 @@
 #include "report/annotate/text_lines.h"
 
 #include "base/memory.h"
+#include "base/spelling.h"
 
-#include <ctype.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,14 +43,10 @@ static size_t indentation(const char *line) {
     return strspn(line, " ");
 }
 
-static bool is_word_character(char character) {
-    return isalnum((unsigned char)character) || character == '_';
-}
-
 /* The word that a heading holds: `get` of `java.util.HashMap.get`, `spin` of `app.spin!(int)`. */
 static char *last_word(const char *name) {
     const char *end = name + strcspn(name, "<!("), *start = end;
-    while (start > name && is_word_character(start[-1]))
+    while (start > name && spelling_is_in_word(start[-1]))
         start--;
     return memory_copy(start, end - start);
 }
@@ -71,7 +67,7 @@ static bool keeps_no_margin(const char *code) {
 /* An empty word, as a Java constructor has, is in every line. */
 static bool has_word(const char *line, const char *word) {
     for (const char *at = line; *word && (at = strstr(at, word)); at++)
-        if ((at == line || !is_word_character(at[-1])) && !is_word_character(at[strlen(word)]))
+        if ((at == line || !spelling_is_in_word(at[-1])) && !spelling_is_in_word(at[strlen(word)]))
             return true;
     return !*word;
 }
