@@ -79,8 +79,7 @@ struct site counts_callee(const struct recording *recording, const struct calls 
 }
 
 struct site counts_caller(const struct recording *recording, const struct calls *calls) {
-    const struct frame *frame = &recording->frames.items[calls->caller];
-    return (struct site){.function = frame->function, .file = frame->file, .line = frame->line};
+    return tally_site_at(&recording->frames.items[calls->caller]);
 }
 
 char *counts_text(const struct profile *profile, const struct count *count) {

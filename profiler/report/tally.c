@@ -56,19 +56,18 @@ struct site tally_definition(const struct profile *profile, uint32_t node) {
 }
 
 struct site tally_line(const struct profile *profile, uint32_t node) {
-    const struct frame *frame = profile_frame(profile, node);
-    return (struct site){.function = frame->function, .file = frame->file, .line = frame->line};
+    return tally_site_at(profile_frame(profile, node));
 }
 
-static bool find_function(const struct profile *profile, uint32_t node, const void *context,
-                          struct site *site) {
+bool tally_find_function(const struct profile *profile, uint32_t node, const void *context,
+                         struct site *site) {
     (void)context;
     *site = tally_definition(profile, node);
     return true;
 }
 
-static bool find_line(const struct profile *profile, uint32_t node, const void *context,
-                      struct site *site) {
+bool tally_find_line(const struct profile *profile, uint32_t node, const void *context,
+                     struct site *site) {
     (void)context;
     *site = tally_line(profile, node);
     return true;
@@ -82,11 +81,11 @@ static bool find_layer(const struct profile *profile, uint32_t node, const void 
 }
 
 tally_array tally_functions(const struct profile *profile) {
-    return tally_by(profile, find_function, NULL);
+    return tally_by(profile, tally_find_function, NULL);
 }
 
 tally_array tally_lines(const struct profile *profile) {
-    return tally_by(profile, find_line, NULL);
+    return tally_by(profile, tally_find_line, NULL);
 }
 
 tally_array tally_layers(const struct profile *profile) {

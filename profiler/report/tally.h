@@ -23,6 +23,14 @@ typedef bool site_finder(const struct profile *profile, uint32_t node, const voi
 
 tally_array tally_by(const struct profile *profile, site_finder *find_site, const void *context);
 
+/* These find the sites of tally_definition and tally_line, and need no context. */
+site_finder tally_find_function, tally_find_line;
+
+/* A frame's function, with the line that it has reached. */
+static inline struct site tally_site_at(const struct frame *frame) {
+    return (struct site){.function = frame->function, .file = frame->file, .line = frame->line};
+}
+
 /* A function, with the line where it is defined. */
 struct site tally_site_of(const struct recording *recording, uint32_t function);
 

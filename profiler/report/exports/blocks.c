@@ -30,7 +30,7 @@ static const char *block_members(struct lines *lines, uint32_t id) {
             "instructions", (json_int_t)block->instruction_count, "function",
             text_json(recording->functions.items[frame->function].name), "file",
             rows_json_optional(recording->files.items[frame->file]), "line",
-            frame->line ? json_integer(frame->line) : json_null()));
+            rows_json_nonzero(frame->line)));
     return lines->blocks[id];
 }
 

@@ -235,12 +235,11 @@ static int by_place(const void *left, const void *right) {
 }
 
 static void write_events(const struct profile *profile, FILE *stream) {
-    static const char *const levels[] = {"I1", "D1", "LL"};
     const struct trace_facts *trace = &profile->recording->run.trace;
-    for (size_t i = 0; trace->has_cache && i < LENGTH(levels); i++)
+    for (size_t i = 0; trace->has_cache && i < LENGTH(event_cache_names); i++)
         fprintf(stream,
                 "desc: %s cache: %" PRIu32 " B, %" PRIu32 " B, %" PRIu32 "-way associative\n",
-                levels[i], trace->cache_shapes[i][0], trace->cache_shapes[i][2],
+                event_cache_names[i], trace->cache_shapes[i][0], trace->cache_shapes[i][2],
                 trace->cache_shapes[i][1]);
     fputs("positions: line\nevents:", stream);
     for (size_t i = 0; i < trace_event_count(trace); i++)

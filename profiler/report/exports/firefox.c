@@ -8,6 +8,7 @@
 #include "report/labels.h"
 #include "report/layers.h"
 #include "report/text.h"
+#include "report/views/rows.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -47,10 +48,6 @@ static json_t *row_of_id(uint32_t id) {
     return id ? json_integer(id - 1) : json_null();
 }
 
-static json_t *line_json(uint32_t line) {
-    return line ? json_integer(line) : json_null();
-}
-
 struct builder {
     const struct profile *profile;
     struct labels strings;
@@ -71,7 +68,8 @@ static uint32_t add_function(struct builder *builder, uint32_t node) {
         add_row(builder->functions,
                 json_pack("[ibbioonn]", string_index(builder, function->name),
                           layer_is_hosted(function->layer), false, (int)function->object - 1,
-                          row_of_id(function->file ?: frame->file), line_json(function->line)));
+                          row_of_id(function->file ?: frame->file),
+                          rows_json_nonzero(function->line)));
     return row;
 }
 
@@ -83,7 +81,7 @@ static uint32_t add_frame(struct builder *builder, uint32_t node, uint32_t inlin
     if (table_number(&builder->frame_rows, key, sizeof key, &row))
         add_row(builder->frames, json_pack("[iiiiinionn]", -1, (int)inline_depth,
                                            (int)profile_function(profile, node)->layer, 0,
-                                           (int)key[0], 0, line_json(key[1])));
+                                           (int)key[0], 0, rows_json_nonzero(key[1])));
     return row;
 }
 
@@ -107,7 +105,7 @@ static json_t *sources_json(struct builder *builder) {
     for (size_t id = 1; id < recording->files.count; id++) {
         const char *text = recording->sources.items[id].text;
         add_row(sources, json_pack("[niiino]", string_index(builder, recording->files.items[id]), 1,
-                                   1, *text ? text_json(text) : json_null()));
+                                   1, rows_json_optional(text)));
     }
     return sources;
 }

@@ -8,8 +8,7 @@
 
 /* The line that makes the call, in the innermost function there. */
 static struct site site_of_caller(const struct recording *recording, uint32_t stack) {
-    const struct frame *frame = &recording->frames.items[recording->stacks.items[stack].frame];
-    return (struct site){.function = frame->function, .file = frame->file, .line = frame->line};
+    return tally_site_at(&recording->frames.items[recording->stacks.items[stack].frame]);
 }
 
 static bool holds(const struct view_request *request, uint32_t stack) {

@@ -29,7 +29,7 @@ static struct site line_of(const struct profile *profile, uint32_t stack) {
     const struct frame *frame =
         node ? profile_frame(profile, node)
              : &recording->frames.items[recording->stacks.items[stack].frame];
-    return (struct site){.function = frame->function, .file = frame->file, .line = frame->line};
+    return tally_site_at(frame);
 }
 
 /* The bytes that two accesses share begin where the higher one does, so that one names them. */

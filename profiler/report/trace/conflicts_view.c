@@ -220,13 +220,6 @@ static json_t *conflict_json(const struct answer *answer, const struct conflict 
                      (json_int_t)conflict->count);
 }
 
-static json_t *line_json(const struct recording *recording, struct site site) {
-    return json_pack("{so so so}", "name",
-                     text_json(recording->functions.items[site.function].name), "file",
-                     rows_json_optional(recording->files.items[site.file]), "line",
-                     site.line ? json_integer(site.line) : json_null());
-}
-
 static void add_json(const struct view_request *request, json_t *report) {
     const struct recording *recording = request->profile->recording;
     CLEANUP(answer_free) struct answer answer = answer_of(request->profile);
@@ -234,19 +227,20 @@ static void add_json(const struct view_request *request, json_t *report) {
     for (size_t i = 0; i < answer.by_lines.count; i++) {
         const struct conflict *conflict = &answer.by_lines.items[i];
         json_t *row = conflict_json(&answer, conflict);
-        json_object_set_new(row, "first", line_json(recording, conflict->key.earlier));
-        json_object_set_new(row, "then", line_json(recording, conflict->key.later));
+        json_object_set_new(row, "first", rows_json_line(recording, conflict->key.earlier));
+        json_object_set_new(row, "then", rows_json_line(recording, conflict->key.later));
         json_object_set_new(row, "across_threads", json_boolean(conflict->key.crosses_threads));
         json_array_append_new(conflicts, row);
     }
     for (const uint32_t *loop = answer.ranked_loops; *loop; loop++) {
         size_t count;
         const struct conflict *carried = carried_by(&answer, *loop, &count);
-        json_t *row = line_json(recording, site_of_loop(&answer, *loop)), *list = json_array();
+        json_t *row = rows_json_line(recording, site_of_loop(&answer, *loop)), *list = json_array();
         for (size_t i = 0; i < count; i++) {
             json_t *dependence = conflict_json(&answer, &carried[i]);
             if (carried[i].key.later.function)
-                json_object_set_new(dependence, "then", line_json(recording, carried[i].key.later));
+                json_object_set_new(dependence, "then",
+                                    rows_json_line(recording, carried[i].key.later));
             json_array_append_new(list, dependence);
         }
         rows_json_number(row, "turns", answer.loops.all.items[*loop].turns);

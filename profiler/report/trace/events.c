@@ -10,6 +10,8 @@ const char *const event_meanings[EVENT_COUNT] = {
     "D1 write misses", "LL code misses", "LL read misses", "LL write misses",
 };
 
+const char *const event_cache_names[3] = {"I1", "D1", "LL"};
+
 uint32_t events_outermost_function(const struct recording *recording, uint32_t stack) {
     while (recording->stacks.items[stack].caller)
         stack = recording->stacks.items[stack].caller;

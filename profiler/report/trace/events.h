@@ -6,6 +6,7 @@
 
 extern const char *const event_names[EVENT_COUNT];    /* D1mr */
 extern const char *const event_meanings[EVENT_COUNT]; /* D1 read misses */
+extern const char *const event_cache_names[3];        /* in the order of a trace's cache_shapes */
 
 /* More of what one instruction did. */
 struct event_row {

@@ -99,22 +99,8 @@ struct figures_table figures_by(const struct profile *profile, site_finder *find
     return sorted(profile, sum(profile, find_site, context));
 }
 
-static bool find_line(const struct profile *profile, uint32_t node, const void *context,
-                      struct site *site) {
-    (void)context;
-    *site = tally_line(profile, node);
-    return true;
-}
-
 struct figures_table figures_of_lines(const struct profile *profile) {
-    return figures_by(profile, find_line, NULL);
-}
-
-static bool find_function(const struct profile *profile, uint32_t node, const void *context,
-                          struct site *site) {
-    (void)context;
-    *site = tally_definition(profile, node);
-    return true;
+    return figures_by(profile, tally_find_line, NULL);
 }
 
 /* Where two functions call each other, what one calls takes in some of its own instructions again.
@@ -122,7 +108,7 @@ static bool find_function(const struct profile *profile, uint32_t node, const vo
  * begin. */
 struct figures_table figures_of_functions(const struct profile *profile) {
     const struct recording *recording = profile->recording;
-    struct figures_table table = sum(profile, find_function, NULL);
+    struct figures_table table = sum(profile, tally_find_function, NULL);
     CLEANUP(cleanup_free) struct figures *called = memory_zeroed(table.rows.count, sizeof *called);
     for (size_t i = 0; i < recording->trace.call_counts.count; i++) {
         const struct call_count *calls = &recording->trace.call_counts.items[i];

@@ -6,13 +6,11 @@
 
 #include <inttypes.h>
 
-static const char *const level_names[] = {"I1", "D1", "LL"};
-
 static void print_level(const struct screen *screen, const struct trace_facts *facts, int level,
                         uint64_t accesses, uint64_t misses) {
     const uint32_t *shape = facts->cache_shapes[level];
     screen_line(screen, STYLE_PLAIN, "%s (%" PRIu32 ",%" PRIu32 ",%" PRIu32 "): %s in %s (%s)",
-                level_names[level], shape[0], shape[1], shape[2],
+                event_cache_names[level], shape[0], shape[1], shape[2],
                 text_count(misses, "miss", "misses").text,
                 text_count(accesses, "access", "accesses").text, text_share(misses, accesses).text);
 }
@@ -161,8 +159,8 @@ void tables_json_report(const struct profile *profile, json_t *report) {
     rows_json_number(report, "blocks", all.blocks);
     rows_json_number(report, "calls", all.calls);
     json_t *shapes = facts->has_cache ? json_object() : json_null();
-    for (size_t i = 0; facts->has_cache && i < LENGTH(level_names); i++)
-        json_object_set_new(shapes, level_names[i],
+    for (size_t i = 0; facts->has_cache && i < LENGTH(event_cache_names); i++)
+        json_object_set_new(shapes, event_cache_names[i],
                             json_pack("{sI sI sI}", "size", (json_int_t)facts->cache_shapes[i][0],
                                       "ways", (json_int_t)facts->cache_shapes[i][1], "line",
                                       (json_int_t)facts->cache_shapes[i][2]));

@@ -110,12 +110,8 @@ static void add_blocks(const struct view_request *request, json_t *report) {
     CLEANUP(array_free) ranked_array ranked = rank_blocks(profile);
     json_t *list = json_array();
     for (const struct ranked *each = ranked.items; each < ranked.items + ranked.count; each++) {
-        uint32_t node = first_node(profile, each->block);
-        struct site site = tally_line(profile, node);
-        json_t *row =
-            json_pack("{so so}", "name", text_json(profile_function(profile, node)->name), "file",
-                      rows_json_optional(profile->recording->files.items[site.file]));
-        json_object_set_new(row, "line", site.line ? json_integer(site.line) : json_null());
+        struct site site = tally_line(profile, first_node(profile, each->block));
+        json_t *row = rows_json_line(profile->recording, site);
         rows_json_number(row, "address", each->block->address);
         rows_json_number(row, "length", each->block->instruction_count);
         rows_json_number(row, "executions", each->executions);

@@ -116,10 +116,10 @@ static void add_json(const struct view_request *request, json_t *report) {
     for (uint32_t id = 0; (id = tree_next(&tree, id));) {
         const struct node *node = &tree.nodes.items[id];
         const struct function *function = &request->profile->recording->functions.items[node->key];
-        json_t *row = json_pack("{sI so sI so ss}", "id", (json_int_t)id, "parent",
-                                node->parent ? json_integer(node->parent) : json_null(), "depth",
-                                (json_int_t)node->depth - 1, "name", text_json(function->name),
-                                "layer", layer_name(function->layer));
+        json_t *row =
+            json_pack("{sI so sI so ss}", "id", (json_int_t)id, "parent",
+                      rows_json_nonzero(node->parent), "depth", (json_int_t)node->depth - 1, "name",
+                      text_json(function->name), "layer", layer_name(function->layer));
         json_array_append_new(list, rows_json_costs(row, node->self, node->total));
     }
     json_object_set_new(report, "tree", list);

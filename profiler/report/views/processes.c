@@ -197,8 +197,7 @@ static json_t *process_json(const struct profile *profile, const struct family *
 
     json_t *row = json_object();
     rows_json_number(row, "id", id);
-    json_object_set_new(row, "parent",
-                        process->parent ? json_integer(process->parent) : json_null());
+    json_object_set_new(row, "parent", rows_json_nonzero(process->parent));
     rows_json_number(row, "pid", process->pid);
     json_object_set_new(row, "name", text_json(process->name));
     json_object_set_new(row, "command",

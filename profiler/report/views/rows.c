@@ -127,6 +127,10 @@ json_t *rows_json_optional(const char *text) {
     return *text ? text_json(text) : json_null();
 }
 
+json_t *rows_json_nonzero(uint32_t number) {
+    return number ? json_integer(number) : json_null();
+}
+
 json_t *rows_json_words(const char *const *words, size_t count) {
     json_t *list = json_array();
     for (size_t i = 0; i < count; i++)
@@ -153,7 +157,13 @@ json_t *rows_json_site(const struct recording *recording, struct site site) {
                      layer_name(function->layer), "object",
                      rows_json_optional(recording->objects.items[function->object].path), "file",
                      rows_json_optional(recording->files.items[site.file]), "line",
-                     site.line ? json_integer(site.line) : json_null());
+                     rows_json_nonzero(site.line));
+}
+
+json_t *rows_json_line(const struct recording *recording, struct site site) {
+    return json_pack("{so so so}", "name", text_json(name_of(recording, site)), "file",
+                     rows_json_optional(recording->files.items[site.file]), "line",
+                     rows_json_nonzero(site.line));
 }
 
 json_t *rows_json_sites(const struct recording *recording, const tally_array *tallies) {

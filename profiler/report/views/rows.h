@@ -39,6 +39,9 @@ json_t *rows_json_site(const struct recording *recording, struct site site);
 json_t *rows_json_sites(const struct recording *recording, const tally_array *tallies);
 json_t *rows_json_words(const char *const *words, size_t count);
 json_t *rows_json_optional(const char *text); /* null for "" */
+json_t *rows_json_nonzero(uint32_t number);   /* null for 0 */
+/* Of a site, only the name, the file and the line. */
+json_t *rows_json_line(const struct recording *recording, struct site site);
 
 /* These add to an object. */
 json_t *rows_json_costs(json_t *object, struct cost self, struct cost total); /* returns it */
