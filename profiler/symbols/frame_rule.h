@@ -6,3 +6,6 @@
 
 /* From .eh_frame. */
 struct frame_rule frame_rule_read(const struct image *image, uint64_t address);
+
+/* As object_file_return_place. */
+struct return_place frame_rule_return_place(const struct image *image, uint64_t address);

@@ -5,7 +5,6 @@
 #include "symbols/frame_rule.h"
 #include "symbols/instruction.h"
 #include "symbols/pcln_table.h"
-#include "symbols/unwind_entries.h"
 #include "symbols/variables.h"
 
 #include <fcntl.h>
@@ -144,7 +143,7 @@ size_t object_file_aliases(struct object_file *file, uint64_t address, struct sy
 }
 
 struct return_place object_file_return_place(struct object_file *file, uint64_t address) {
-    return unwind_entries_return_place(&file->image, address);
+    return frame_rule_return_place(&file->image, address);
 }
 
 struct frame_rule object_file_frame_rule(struct object_file *file, uint64_t address,

@@ -88,28 +88,3 @@ void unwind_entries_read(const struct image *image, struct spans *entries) {
             spans_add(entries, start, start + size, 0);
     }
 }
-
-struct return_place unwind_entries_return_place(const struct image *image, uint64_t address) {
-    struct return_place place = {.end = address + 1, .base = -1};
-    Dwarf_Addr bias;
-    Dwarf_CFI *tables = dwfl_module_eh_cfi(image->module, &bias);
-    CLEANUP(cleanup_free) Dwarf_Frame *frame = NULL;
-    if (!tables || dwarf_cfi_addrframe(tables, address - bias, &frame) != 0)
-        return place;
-    place.has_table = true;
-    int column = dwarf_frame_info(frame, NULL, &place.end, NULL);
-    place.end += bias;
-
-    /* libdw words a saved register as the CFA plus a constant. */
-    Dwarf_Op room[3], *cfa, *saved;
-    size_t cfa_length, saved_length;
-    if (dwarf_frame_cfa(frame, &cfa, &cfa_length) == 0 && cfa_length == 1 &&
-        cfa->atom == DW_OP_bregx &&
-        dwarf_frame_register(frame, column, room, &saved, &saved_length) == 0 &&
-        saved_length == 2 && saved[0].atom == DW_OP_call_frame_cfa &&
-        saved[1].atom == DW_OP_plus_uconst) {
-        place.base = (int)cfa->number;
-        place.offset = (int64_t)(cfa->number2 + saved[1].number);
-    }
-    return place;
-}
