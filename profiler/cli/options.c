@@ -6,6 +6,8 @@
 #include "report/text.h"
 #include "report/trace/events.h"
 
+#include <ctype.h>
+#include <errno.h>
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,6 +38,19 @@ double options_number(const struct usage *usage, const char *option, const char 
         options_refuse(usage, "%s takes a number that is not negative, such as 1.5%s, not '%s'.",
                        option, unit, value);
     return number;
+}
+
+uint64_t options_take_size(const char **text) {
+    char *end;
+    errno = 0;
+    uint64_t size = isdigit((unsigned char)**text) ? strtoull(*text, &end, 10) : 0;
+    if (!size || errno || size > UINT64_C(1) << 33)
+        return 0;
+    const char *units = "KMG", *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    *text = end + (unit != NULL);
+    *text += unit && **text == 'i';
+    *text += **text == 'B';
+    return unit ? size << 10 * (unit - units + 1) : size;
 }
 
 size_t options_choice(const struct usage *usage, const char *option, const char *value,

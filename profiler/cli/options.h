@@ -45,3 +45,6 @@ double options_number(const struct usage *usage, const char *option, const char 
                       const char *unit); /* not negative; the unit may follow it */
 size_t options_choice(const struct usage *usage, const char *option, const char *value,
                       const char *const *choices, size_t count);
+
+/* Advances over a whole number, in which K, M and G count in 1024s. Returns 0 if there is none. */
+uint64_t options_take_size(const char **text);
