@@ -10,8 +10,7 @@ int verb_record(int argc, char **argv) {
     bool quiet = false, no_source = false;
     CLEANUP(wishes_free) struct wishes wishes = {0};
     const struct verb_option options[] = {
-        {"output", "FILE", "Write to FILE, replacing it (default: PROGRAM-DATE-TIME.strata)",
-         .value = &path, .letter = 'o'},
+        run_output_option(&path),
         {"frequency", "HZ", "Samples a second of each thread's CPU time (default: 1000)",
          .value = &frequency, .letter = 'F'},
         {"wall", NULL, "Record the time that threads spend waiting too", .flag = &wishes.wall},
@@ -21,9 +20,8 @@ int verb_record(int argc, char **argv) {
         {"delay", "SECONDS", "Begin to record after this long", .value = &wishes.delay},
         {"duration", "SECONDS", "Stop recording after this long; the command goes on",
          .value = &wishes.duration},
-        {"no-source", NULL, "Keep source text out of the recording", .flag = &no_source},
-        {"quiet", NULL, "Leave the summary and its warnings to `report`", .flag = &quiet,
-         .letter = 'q'},
+        run_no_source_option(&no_source),
+        run_quiet_option(&quiet),
     };
     const struct usage usage = {
         .verb = "record",

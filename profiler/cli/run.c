@@ -14,6 +14,22 @@
 #include <time.h>
 #include <unistd.h>
 
+struct verb_option run_output_option(const char **path) {
+    return (struct verb_option){"output", "FILE",
+                                "Write to FILE, replacing it (default: PROGRAM-DATE-TIME.strata)",
+                                .value = path, .letter = 'o'};
+}
+
+struct verb_option run_no_source_option(bool *no_source) {
+    return (struct verb_option){"no-source", NULL, "Keep source text out of the recording",
+                                .flag = no_source};
+}
+
+struct verb_option run_quiet_option(bool *quiet) {
+    return (struct verb_option){"quiet", NULL, "Leave the summary and its warnings to `report`",
+                                .flag = quiet, .letter = 'q'};
+}
+
 struct destination {
     char *path;
     int descriptor;

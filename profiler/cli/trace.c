@@ -34,8 +34,7 @@ int verb_trace(int argc, char **argv) {
     CLEANUP(wishes_free) struct wishes wishes = {.steering.trace.on = true};
     struct trace_wishes *trace = &wishes.steering.trace;
     const struct verb_option options[] = {
-        {"output", "FILE", "Write to FILE, replacing it (default: PROGRAM-DATE-TIME.strata)",
-         .value = &path, .letter = 'o'},
+        run_output_option(&path),
         WISHES_REGION_OPTIONS(wishes),
         {"memory", NULL, "Log each execution of each block, with its reads and writes",
          .flag = &trace->memory},
@@ -46,9 +45,8 @@ int verb_trace(int argc, char **argv) {
          .value = &shapes[CACHE_I1]},
         {"D1", "SIZE,WAYS,LINE", "The first cache for data", .value = &shapes[CACHE_D1]},
         {"LL", "SIZE,WAYS,LINE", "The last cache", .value = &shapes[CACHE_LL]},
-        {"no-source", NULL, "Keep source text out of the recording", .flag = &no_source},
-        {"quiet", NULL, "Leave the summary and its warnings to `report`", .flag = &quiet,
-         .letter = 'q'},
+        run_no_source_option(&no_source),
+        run_quiet_option(&quiet),
     };
     const struct usage usage = {"trace", "[--] COMMAND [ARGUMENT]...",
                                 1,       WORDS_OF_A_COMMAND,
