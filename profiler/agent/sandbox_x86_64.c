@@ -10,6 +10,7 @@
 static const int perf_calls[] = {SYS_perf_event_open, SYS_clone, SYS_close_range,
                                  SYS_ioctl,           SYS_fcntl, SYS_exit};
 
+/* With those that the agent makes as it starts, since a filter outlasts an exec. */
 static const int essential_calls[] = {
     SYS_rt_sigreturn, SYS_rt_sigprocmask,   SYS_rt_sigaction,  SYS_rt_sigtimedwait, SYS_sigaltstack,
     SYS_timer_create, SYS_timer_settime,    SYS_timer_delete,  SYS_clock_gettime,   SYS_futex,
@@ -18,11 +19,11 @@ static const int essential_calls[] = {
     SYS_openat,       SYS_pread64,          SYS_close,         SYS_access,          SYS_getcwd,
     SYS_readlink,     SYS_fgetxattr,        SYS_getuid,        SYS_geteuid,         SYS_getgid,
     SYS_getegid,      SYS_process_vm_readv, SYS_rt_sigpending, SYS_sched_yield,     SYS_getrusage,
+    SYS_madvise,      SYS_prlimit64,
 };
 
-static const int tracing_calls[] = {SYS_prlimit64,   SYS_shmget, SYS_shmctl,
-                                    SYS_madvise,     SYS_read,   SYS_clone,
-                                    SYS_close_range, SYS_exit,   SYS_rt_tgsigqueueinfo};
+static const int tracing_calls[] = {
+    SYS_shmget, SYS_shmctl, SYS_read, SYS_clone, SYS_close_range, SYS_exit, SYS_rt_tgsigqueueinfo};
 
 /* What the filter's accumulator holds on the ways into an instruction. */
 enum accumulator { NOT_REACHED, CALL_NUMBER, ARCHITECTURE, ANYTHING };

@@ -74,8 +74,9 @@ static enum launch_obstacle inspect_file(int directory, const char *path, union 
     if (system_call(SYS_newfstatat, directory, path, &file, AT_EMPTY_PATH) < 0 ||
         !S_ISREG(file.st_mode) || !(file.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)))
         return LAUNCH_NO_PROGRAM;
-    long descriptor = *path ? system_call(SYS_openat, directory, path, O_RDONLY | O_CLOEXEC)
-                            : system_call(SYS_fcntl, directory, F_DUPFD_CLOEXEC, 0);
+    const bool is_open = !*path;
+    long descriptor =
+        is_open ? directory : system_call(SYS_openat, directory, path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return LAUNCH_UNREADABLE;
 
@@ -87,7 +88,8 @@ static enum launch_obstacle inspect_file(int directory, const char *path, union 
         obstacle = runs_privileged((int)descriptor, &file)
                        ? LAUNCH_PRIVILEGED
                        : inspect_elf((int)descriptor, &head->elf);
-    system_call(SYS_close, descriptor);
+    if (!is_open)
+        system_call(SYS_close, descriptor);
     return obstacle;
 }
 

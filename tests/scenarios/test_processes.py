@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-PERF_EVENT_OPEN, TIMER_CREATE = 298, 222
+MADVISE, FCNTL, TIMER_CREATE, PERF_EVENT_OPEN = 28, 72, 222, 298
 
 
 @pytest.fixture
@@ -101,8 +101,15 @@ def test_sampling_goes_on_where_perf_events_are_forbidden(bench, family, verdict
     assert bench.stacks().seconds("work") > 0.1
 
 
-def test_a_sandbox_that_would_kill_for_our_calls_is_left_alone(bench, family):
-    sandbox = f"{bench.build('processes/sandbox.c')} kill {TIMER_CREATE}"
+def test_an_exec_by_descriptor_needs_no_call_that_a_sandbox_forbids(bench, family):
+    sandbox = f"{bench.build('processes/sandbox.c')} kill {FCNTL}"
+    assert bench.record_unchanged(f"{sandbox} {family} by_descriptor").returncode == 0
+    assert bench.stacks().seconds("work") > 0.1
+
+
+@pytest.mark.parametrize("call", [TIMER_CREATE, MADVISE])
+def test_a_sandbox_that_would_kill_for_our_calls_is_left_alone(bench, family, call):
+    sandbox = f"{bench.build('processes/sandbox.c')} kill {call}"
     done = bench.record_unchanged(f"{sandbox} {family} by_fork")
     assert done.returncode == 0 and "seccomp sandbox" in done.said
 
