@@ -51,7 +51,9 @@ static void open_wait(struct samples *samples, const struct live_process *proces
                       struct cursor *body) {
     close_wait(thread);
     struct open_wait *wait = thread->wait = memory_zeroed(1, sizeof *wait);
-    wait->start_ns = header->time_ns;
+    /* A time that the program has overwritten could be years of slices ago. */
+    uint64_t origin_ns = samples->processes->origin.monotonic_ns;
+    wait->start_ns = header->time_ns > origin_ns ? header->time_ns : origin_ns;
     wait->is_kept = samples_name(samples, process, header, body, &wait->raw);
     wait->stack = samples->stack;
     samples->stack = (struct named_stack){0};

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from workbench import STRATA, Workbench
+from workbench import ROOT, STRATA, Workbench
 
 MODES = {"sampling": [], "hooks": ["--wall", "--calls", "compute"]}
 
@@ -100,6 +100,60 @@ def test_a_wild_pointer_in_the_ring_harms_nobody(steady, mode, seed):
     assert steady.report()["whole"]
 
 
+def build_with_ring(bench, body):
+    """A program that runs the statements, with `ring` pointing at strata's shared memory."""
+    (bench.folder / "wild.c").write_text("""
+        #include "wire/ring.h"
+        #include <signal.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <string.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        void *for_ever(void *unused) { for (;;) pause(); }
+        void *briefly(void *unused) { return unused; }
+        int main(void) {
+            char line[512];
+            FILE *maps = fopen("/proc/self/maps", "r");
+            while (fgets(line, sizeof line, maps) && !strstr(line, "/SYSV")) continue;
+            struct ring *ring = (struct ring *)strtoul(line, NULL, 16);
+            pthread_t thread;""" + body + "}")
+    bench.must(f'gcc -D_GNU_SOURCE -I"{ROOT}/profiler" wild.c -o wild -pthread')
+    return "./wild"
+
+
+def test_a_zeroed_count_of_processes_hangs_no_child(bench):
+    """An ending thread calls madvise when it has no memory of strata's left."""
+    program = build_with_ring(bench, """
+        ring->next_process = 0;
+        if (fork() == 0) {
+            alarm(60);
+            pthread_create(&thread, NULL, briefly, NULL);
+            _exit(pthread_join(thread, NULL));
+        }
+        int status;
+        wait(&status);
+        return status != 0;""")
+    assert bench.record(program, "--calls madvise").returncode == 0
+
+
+def test_a_wait_whose_time_was_overwritten_is_no_longer_than_the_run(bench):
+    program = build_with_ring(bench, """
+        kill(getppid(), SIGSTOP);
+        usleep(100000);
+        pthread_create(&thread, NULL, for_ever, NULL);
+        usleep(100000);
+        for (int lane = 0; lane < RING_LANES; lane++)
+            for (uint64_t at = ring->lanes[lane].tail; at < ring->lanes[lane].head;) {
+                struct record *record = (struct record *)&ring->bytes[lane][at];
+                record->time_ns = 1;
+                at += ring_padded(record->size);
+            }
+        return kill(getppid(), SIGCONT);""")
+    assert bench.record(program, "--wall").returncode == 0
+    assert bench.stacks().seconds("for_ever") < bench.report()["duration_us"] / 1e6 + 0.1
+
+
 @pytest.mark.parametrize("limit",
                          ["-n 5", "-l 0", "-i 0", "-s 64", "-v 30000", "-v 400000", "-d 20000"])
 def test_a_child_with_low_limits_runs_as_it_does_alone(steady, mode, limit):
@@ -141,6 +195,7 @@ def segments_of(pid):
 def test_all_is_private_and_nothing_is_left_behind(steady):
     strata = start(steady, [])
     strata.send_signal(signal.SIGSTOP)
+    os.waitpid(strata.pid, os.WUNTRACED)
     [segment] = segments_of(strata.pid)
     opened = {os.readlink(path) for path in Path(f"/proc/{strata.pid}/fd").iterdir()}
     strata.kill()
@@ -148,7 +203,7 @@ def test_all_is_private_and_nothing_is_left_behind(steady):
     assert int(segment[2], 8) & 0o777 == 0o600
     assert stat.S_IMODE((steady.folder / "p.strata").stat().st_mode) == 0o600
     assert not [path for path in opened if path.startswith(("/tmp/", "/dev/shm/"))
-                and not path.startswith((str(steady.folder), str(STRATA.parents[1])))]
+                and not path.startswith((str(steady.folder), str(ROOT), str(STRATA.parents[1])))]
     deadline = time.monotonic() + 30
     while segments_of(strata.pid) and time.monotonic() < deadline:
         time.sleep(0.05)

@@ -27,10 +27,11 @@ static void run(void *argument, const uintptr_t *registers) {
 /* The holder is known by its process, since a fork may leave the lock behind without it. */
 static void run_on_shared_stack(struct errand *errand) {
     static char stack[THREAD_WORK_STACK_BYTES];
-    static _Atomic uint32_t holder;
+    static _Atomic uint64_t holder;                      /* or 0 */
+    const uint64_t self = session.process + UINT64_C(1); /* a scribbled ring can give any number */
     if (!session_tid)
         session_tid = (int)system_call(SYS_gettid);
-    while (atomic_exchange(&holder, session.process) == session.process)
+    while (atomic_exchange(&holder, self) == self)
         system_call(SYS_sched_yield);
     hook_call_saving_all(errand, run, stack + sizeof stack);
     holder = 0;
