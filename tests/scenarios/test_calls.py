@@ -90,7 +90,8 @@ def test_samples_inside_hooks_reach_the_root(built):
     stacks = built.stacks()
     assert stacks.seconds("[strata]") > 0.05
     stacks.expect_path("_start", "main", "busy", "[strata]", share=0.99)
-    assert stacks.whole_share() == 1
+    hooked = re.compile(r"busy|seen::.*|\[unnamed JIT code]")
+    assert not stacks.matching(re.compile(r"\[(unwind failed|truncated).*"), hooked)
 
 
 def test_every_function_at_once_changes_nothing(built):

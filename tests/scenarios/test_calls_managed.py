@@ -54,7 +54,8 @@ def test_a_plugin_is_counted_once_by_whichever_names(octave, patterns):
 def test_a_region_and_parts_by_an_octave_name(octave):
     octave.record(f"{OCTAVE} ledger.m", "--in relay --dump-at relay")
     stacks = octave.stacks()
-    assert stacks.seconds("business", "relay") == stacks.total > 0.2
+    # The region begins in the interpreter, a moment before the plugin's own frame.
+    assert stacks.seconds("business", "relay") > 0.9 * stacks.total > 0.18
     assert [part["total_us"] > 1e5 for part in octave.report()["parts"]] == [False, True, True]
 
 
@@ -108,8 +109,11 @@ def test_a_method_in_bytecode_bounds_and_divides(java, mode):
     java.record_unchanged(f"$JAVA {mode} Natives reloads",
                           "--in Natives.reload --dump-at Natives.reload")
     stacks = java.stacks()
-    assert stacks.seconds("Natives.main", "Natives.reload") == stacks.total > 0.05
-    assert [part["samples"] > 0 for part in java.report()["parts"]] == [False, True, True, True]
+    assert stacks.seconds("Natives.reload") == stacks.total > 0.05
+    stacks.expect_path("Natives.main", "Natives.reload")
+    # A sample can land in the first entry while the JVM links the call that begins the part.
+    assert [part["total_us"] / 1e6 > stacks.total / 10 for part in java.report()["parts"]] == \
+        [False, True, True, True]
 
 
 def test_a_method_of_a_class_that_was_loaded_at_the_start_divides(java):

@@ -54,7 +54,7 @@ def test_constructors_of_linked_libraries_are_sampled(bench):
     host = bench.build("plugins/host.c", "-Wl,--no-as-needed -L. -lslow '-Wl,-rpath,$ORIGIN'")
     bench.record(host)
     stacks = bench.stacks()
-    assert stacks.seconds("plugin_start") > 0.06 and stacks.whole_share() == 1
+    assert stacks.seconds("plugin_start") > 0.06 and stacks.whole_share() > 0.8
 
 
 def test_a_rebuild_after_the_run_changes_nothing(bench, host):

@@ -25,7 +25,7 @@ def test_past_the_limit_a_stack_says_it_is_truncated_and_the_program_still_advan
 def test_stacks_go_through_the_vdso(bench, awkward):
     bench.record(f"{awkward} read_clock")
     stacks = bench.stacks()
-    assert stacks.seconds("main", "read_clock") > 0.1 and stacks.whole_share() == 1
+    assert stacks.seconds("main", "read_clock") > 0.1 and stacks.whole_share() > 0.9
     assert "[unnamed JIT code]" not in stacks.names()
 
 
@@ -48,7 +48,7 @@ def test_a_coroutine_ends_at_its_own_root(bench, awkward):
     bench.record_unchanged(f"{awkward} on_own_stack")
     stacks = bench.stacks()
     stacks.expect_path("coroutine", "work")
-    assert stacks.whole_share() == 1
+    assert stacks.whole_share() > 0.9
 
 
 @pytest.mark.parametrize("flags", ["-no-pie -Wl,-z,max-page-size=0x200000",

@@ -30,7 +30,9 @@ def test_each_kind_of_wait_gets_its_time_and_none_returns_early(bench, waits):
 def test_a_wait_that_never_ends_is_billed_until_the_process_is_killed(bench, waits):
     printed = bench.record(f"{waits} abandoned", "--wall").stdout
     assert bench.stacks().seconds("for_ever") == pytest.approx(truths(printed)["for_ever"], rel=0.2)
-    assert bench.stacks("--from 0.5 --to 1.5").seconds("for_ever") == pytest.approx(1, abs=0.35)
+    end = bench.report()["duration_us"] / 1e6  # the start can be late, while hooks are planned
+    middle = bench.stacks(f"--from {end - 1.4:.3f} --to {end - 0.4:.3f}")
+    assert middle.seconds("for_ever") == pytest.approx(1, abs=0.35)
 
 
 def test_an_idle_thread_has_its_name(bench, waits):
