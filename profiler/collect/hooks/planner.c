@@ -72,14 +72,18 @@ static struct plan_report *report_on(struct targets *targets) {
                : NULL;
 }
 
-bool planner_is_systems(const char *path) {
-    return strncmp(path, "/usr/lib/", 9) == 0 || strncmp(path, "/lib", 4) == 0;
+bool planner_is_system_file(const char *path) {
+    static const char *const folders[] = {"/usr/lib/", "/lib/", "/lib64/"};
+    for (size_t i = 0; i < LENGTH(folders); i++)
+        if (strncmp(path, folders[i], strlen(folders[i])) == 0)
+            return true;
+    return false;
 }
 
 static bool is_worth_reading(const struct steering *steering, const struct record_object *object,
                              const char *path) {
     return object->role != OBJECT_AGENT && object->role != OBJECT_VDSO &&
-           (steering->roles || steering->starts_paused || !planner_is_systems(path));
+           (steering->roles || steering->starts_paused || !planner_is_system_file(path));
 }
 
 struct plan_report *planner_plan(struct planner *planner, const struct record_object *object,

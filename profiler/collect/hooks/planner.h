@@ -29,6 +29,6 @@ struct plan_report *planner_plan(struct planner *planner, const struct record_ob
                                  const char *path, int descriptor);
 
 /* Whether a file came with the system. Those are not searched for what a user's own might have. */
-bool planner_is_systems(const char *path);
+bool planner_is_system_file(const char *path);
 
 void plan_report_free(struct plan_report *report); /* NULL is fine */

@@ -107,7 +107,7 @@ void verdicts_see_object(struct verdicts *verdicts, struct code_object *object,
     if (wishes->pattern_count)
         array_push(&verdicts->objects, object);
     if (wishes->roles & roles_that_need_hooks(wishes) &&
-        ((report && report->counted.count) || !planner_is_systems(code_object_path(object))))
+        ((report && report->counted.count) || !planner_is_system_file(code_object_path(object))))
         find_inlined(verdicts, object);
     if (!report)
         return;
