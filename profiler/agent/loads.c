@@ -8,6 +8,7 @@
 #include "agent/safe/hooks/hook.h"
 #include "agent/safe/hooks/waits.h"
 #include "agent/safe/memo.h"
+#include "agent/safe/self.h"
 #include "agent/safe/session.h"
 #include "agent/trace/code_map.h"
 #include "agent/trace/trace.h"
@@ -34,8 +35,6 @@ static size_t object_count;
 static const struct r_debug_extended *loader;
 static bool program_is_loaded;
 static THREAD_LOCAL bool is_loading_for_agent;
-
-extern const ElfW(Ehdr) __ehdr_start; /* the agent's own */
 
 static const struct r_debug_extended *next_namespace(const struct r_debug_extended *namespace) {
     return namespace->base.r_version >= 2 ? namespace->r_next : NULL;
@@ -101,7 +100,7 @@ static enum object_role role_of(const struct link_map *map, uintptr_t start) {
         return OBJECT_PROGRAM;
     if (start == getauxval(AT_SYSINFO_EHDR))
         return OBJECT_VDSO;
-    if (start == (uintptr_t)&__ehdr_start || is_loading_for_agent)
+    if (start == self_start() || is_loading_for_agent)
         return OBJECT_AGENT;
     return program_is_loaded ? OBJECT_PLUGIN : OBJECT_LIBRARY;
 }

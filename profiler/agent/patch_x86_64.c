@@ -1,6 +1,7 @@
 #include "agent/patch.h"
 
 #include "agent/safe/instruction_x86_64.h"
+#include "wire/slices.h"
 #include "wire/system_x86_64.h"
 
 #include <sys/mman.h>
@@ -105,7 +106,7 @@ static void *move_prologue(const uint8_t *entry, const uint8_t *end, size_t need
                             : 0;
         if (!length)
             return NULL;
-        if (move_count < sizeof moves / sizeof *moves)
+        if (move_count < LENGTH(moves))
             moves[move_count++] = (struct move){from, to};
         from += code.length;
         to += length;

@@ -2,14 +2,13 @@
 
 #include "agent/patch.h"
 #include "agent/safe/hooks/hook.h"
+#include "agent/safe/self.h"
 #include "wire/system_x86_64.h"
 
 #include <cpuid.h>
 #include <sys/mman.h>
 
 enum { JUMP = 0xe9 };
-
-extern const char __ehdr_start[], __etext[]; /* the agent's own */
 
 static bool fits_distance(uintptr_t distance) {
     return (intptr_t)distance == (int32_t)distance;
@@ -70,8 +69,7 @@ static uintptr_t agents_replacement(const uint8_t *at) {
     int32_t distance;
     memcpy(&distance, at + 1, sizeof distance);
     uintptr_t target = (uintptr_t)at + PLAN_JUMP_BYTES + distance;
-    bool is_ours = target - (uintptr_t)__ehdr_start < (uintptr_t)(__etext - __ehdr_start);
-    return *at == JUMP && is_ours ? target : 0;
+    return *at == JUMP && self_holds_code(target) ? target : 0;
 }
 
 /* Returns whether the code in memory is what the plan was made for. An entry that the agent stands

@@ -35,12 +35,12 @@ static struct ring *attach(const struct launch_ticket *ticket) {
         session.ticks_per_ms = ring->steering.ticks_per_ms;
         session.is_tracing = ring->steering.trace.on;
         session.plans = (const uint8_t *)(ring + 1);
-        session.plan_bytes = ring->plan_bytes;
-        session.tallies = (struct tally *)(session.plans + session.plan_bytes);
+        const size_t plan_bytes = ring->plan_bytes;
+        session.tallies = (struct tally *)(session.plans + plan_bytes);
         session.tally_count = (uint32_t)ring->tally_count;
         system_call(SYS_madvise, ring,
                     (char *)(session.tallies + session.tally_count) - (char *)ring, MADV_DONTDUMP);
-        system_call(SYS_mprotect, session.plans, session.plan_bytes, PROT_READ);
+        system_call(SYS_mprotect, session.plans, plan_bytes, PROT_READ);
         return ring;
     }
     system_call(SYS_shmdt, ring);

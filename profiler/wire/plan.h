@@ -47,13 +47,11 @@ struct plan_fixup {
     uint32_t offset, kind;
 };
 
-/* In the island, ending HOOK_CALL_BYTES before the agent's entry returns. */
+/* In the island, just before the code that calls the agent's entry, which finds it from there. */
 struct hook {
     uint64_t function; /* under whose address it is counted; or an enum marker */
     uint64_t roles;
 };
-
-enum { HOOK_CALL_BYTES = 11 };
 
 enum marker { MARKER_CALLGRIND, MARKER_START, MARKER_STOP, MARKER_PART };
 

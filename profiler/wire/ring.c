@@ -1,5 +1,6 @@
 #include "wire/ring.h"
 
+#include "wire/slices.h"
 #include "wire/system_x86_64.h"
 
 #include <errno.h>
@@ -21,7 +22,7 @@ uint64_t ring_seal(const struct ring *ring) {
                               ring->tally_count, ring->steering.roles, ring->steering.ticks_per_ms};
     uint64_t trace[sizeof ring->steering.trace / sizeof(uint64_t)];
     memcpy(trace, &ring->steering.trace, sizeof trace);
-    return hash(fixed, sizeof fixed / sizeof *fixed) + hash(trace, sizeof trace / sizeof *trace);
+    return hash(fixed, LENGTH(fixed)) + hash(trace, LENGTH(trace));
 }
 
 uint32_t ring_seal_plan(uint64_t cookie, uint64_t identity, uint32_t plan) {

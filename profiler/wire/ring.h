@@ -4,7 +4,7 @@
  * free lane and publishes its record only when it is whole, so one that dies or stops halfway holds
  * up a single lane's space, and no other writer's records.
  *
- * The writer's functions are safe in a signal handler. The reader is collect/drain.c. */
+ * The writer's functions are safe in a signal handler. The reader is collect/ring_reader.c. */
 #pragma once
 
 #include "wire/plan.h"

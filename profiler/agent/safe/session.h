@@ -27,7 +27,6 @@ struct session {
     uint64_t period_ns, ticks_per_ms;
     bool is_tracing; /* in place of sampling */
     const uint8_t *plans;
-    size_t plan_bytes;
     struct tally *tallies;
     uint32_t tally_count;
 };

@@ -1,5 +1,7 @@
 #include "runtimes/jvm/agent/tool.h"
 
+#include "wire/slices.h"
+
 /* The specification fixes these numbers, and counts functions from 1. */
 enum function {
     SET_EVENT_NOTIFICATION_MODE = 2,
@@ -45,7 +47,7 @@ bool tool_start(void *vm, const struct tool_events *events) {
     bool works = get_env(vm, &tool, VERSION_1_2) == 0 &&
                  call(ADD_CAPABILITIES, capabilities, NULL, NULL, NULL) &&
                  call(SET_EVENT_CALLBACKS, callbacks, NUMBER(sizeof callbacks), NULL, NULL);
-    for (size_t i = 0; works && i < sizeof callbacks / sizeof *callbacks; i++)
+    for (size_t i = 0; works && i < LENGTH(callbacks); i++)
         if (callbacks[i])
             works = call(SET_EVENT_NOTIFICATION_MODE, NUMBER(true), NUMBER(FIRST_EVENT + i), NULL,
                          NULL);

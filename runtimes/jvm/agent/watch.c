@@ -56,7 +56,7 @@ static unsigned roles_of(const char *name, unsigned wanted, enum pattern_news ne
 }
 
 /* Returns what the method is to be bound to. */
-static void *bind(jni_env *env, void *method, void *function) {
+static void *wrap_if_wanted(jni_env *env, void *method, void *function) {
     TOOL_OWNED char *descriptor = NULL;
     TOOL_OWNED char *own_name = tool_method_name(method, &descriptor);
     void *class = tool_class_of(method);
@@ -79,7 +79,7 @@ static void on_native_bound(jvm_tool *tool, jni_env *env, void *thread, void *me
     (void)tool, (void)thread;
     HOOK_MUTE_HERE;
     if (session_is_live())
-        *new_address = bind(env, method, address);
+        *new_address = wrap_if_wanted(env, method, address);
 }
 
 /* HotSpot keeps a native method's function just after its Method. RegisterNatives would do too, but
@@ -123,7 +123,7 @@ static bool look_at_class(jni_env *env, void *class, const void *unbound) {
         } else if (roles_of(text, ~0U, PATTERN_MATCHED) && unbound) {
             void **function = function_of(*(const uintptr_t *)methods[i]);
             if (*function != unbound)
-                *function = bind(env, methods[i], *function);
+                *function = wrap_if_wanted(env, methods[i], *function);
         }
     }
     return divides;

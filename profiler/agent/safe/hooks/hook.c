@@ -7,10 +7,9 @@
 #include "agent/safe/hooks/returns.h"
 #include "agent/safe/hooks/waits.h"
 #include "agent/safe/memo.h"
+#include "agent/safe/self.h"
 #include "agent/trace/trace.h"
 #include "wire/ticks_x86_64.h"
-
-extern const char __ehdr_start[], __etext[]; /* the agent's own */
 
 static bool has_memory;
 
@@ -117,8 +116,7 @@ static uintptr_t caller_of(uintptr_t *slot) {
 }
 
 static bool is_agents_call(uintptr_t return_address) {
-    return return_address - (uintptr_t)__ehdr_start < (uintptr_t)(__etext - __ehdr_start) &&
-           !returns_is_stub(return_address);
+    return self_holds_code(return_address) && !returns_is_stub(return_address);
 }
 
 void hook_entered(const struct hook *hook, uintptr_t *slot, uintptr_t accumulator) {

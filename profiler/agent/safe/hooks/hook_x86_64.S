@@ -4,7 +4,7 @@
 #define SCRATCH_BACKWARDS r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
 #define SAVED_BYTES 80
 #define RED_ZONE 128
-#define HOOK_DISTANCE (11 + 16) /* see struct hook */
+#define HOOK_DISTANCE (11 + 16) /* back over an island's lea and call, and its struct hook */
 
 /* popf is slow, so the flags go through ah. */
 .macro save
