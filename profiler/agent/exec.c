@@ -2,6 +2,7 @@
 
 #include "agent/libc.h"
 #include "agent/limits.h"
+#include "agent/safe/peek.h"
 #include "agent/safe/sampler.h"
 #include "agent/signals.h"
 #include "wire/system_x86_64.h"
@@ -92,8 +93,29 @@ static long announce_and_execute(const struct call *call, enum launch_obstacle o
     return result;
 }
 
+static bool text_is_readable(struct peek *peek, const char *text) {
+    for (size_t rest; peek_readable(peek, (uintptr_t)text, 1); text += rest)
+        if (memchr(text, '\0', rest = PAGE_BYTES - (uintptr_t)text % PAGE_BYTES))
+            return true;
+    return false;
+}
+
+static bool texts_are_readable(struct peek *peek, char *const texts[]) {
+    for (; texts && peek_readable(peek, (uintptr_t)texts, sizeof *texts) && *texts; texts++)
+        if (!text_is_readable(peek, *texts))
+            return false;
+    return !texts || peek_readable(peek, (uintptr_t)texts, sizeof *texts);
+}
+
+/* A list that lacks its NULL gets EFAULT from the kernel, where it would crash the agent. */
+static bool is_readable(const struct call *call) {
+    struct peek peek = {0};
+    return text_is_readable(&peek, call->path) && texts_are_readable(&peek, call->arguments) &&
+           texts_are_readable(&peek, call->environment);
+}
+
 static long follow(const struct call *call) {
-    if (!session.ring || session.sandboxed)
+    if (!session.ring || session.sandboxed || !is_readable(call))
         return execute(call, call->environment);
     enum launch_obstacle obstacle = find_obstacle(call);
     if (obstacle == LAUNCH_NO_PROGRAM) /* as for most of a search through PATH */

@@ -15,7 +15,7 @@ static size_t stable_length(const char *class_name) {
         return (size_t)(lambda - class_name) + strlen("$$Lambda");
     size_t length = address ? (size_t)(address - class_name) : strlen(class_name);
     if (patterns_match(class_name, PATTERNS("*/reflect/Generated*Accessor*", "*$Proxy[0-9]*")))
-        while (isdigit((unsigned char)class_name[length - 1]))
+        while (length && isdigit((unsigned char)class_name[length - 1]))
             length--;
     return length;
 }

@@ -102,6 +102,12 @@ def test_sampling_goes_on_where_perf_events_are_forbidden(bench, family, verdict
     assert bench.stacks().seconds("work") > 2 * BY_TICKS_ALONE
 
 
+@pytest.mark.parametrize("verb", ["record", "trace"])
+def test_an_exec_with_a_wild_pointer_fails_as_it_does_alone(bench, verb):
+    done = bench.record(bench.build("processes/wild_exec.c"), verb=verb)
+    assert (done.returncode, done.stdout) == (0, "Bad address\n" * 5)
+
+
 def test_an_exec_by_descriptor_needs_no_call_that_a_sandbox_forbids(bench, family):
     sandbox = f"{bench.build('processes/sandbox.c')} kill {FCNTL}"
     assert bench.record_unchanged(f"{sandbox} {family} by_descriptor").returncode == 0

@@ -24,7 +24,6 @@ void code_map_keep_original(uintptr_t address);
 /* Says that the agent has loaded a library for its own use. */
 void code_map_add_agents_library(uintptr_t start, uintptr_t end);
 
-bool code_map_is_agent(uintptr_t address);
 bool code_map_is_agents_import(uintptr_t address); /* an entry of its PLT, or of that library's */
 bool code_map_is_island(uintptr_t address);
 

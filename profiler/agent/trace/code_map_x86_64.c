@@ -1,6 +1,7 @@
 #include "agent/trace/code_map.h"
 
 #include "agent/safe/hooks/islands.h"
+#include "agent/safe/self.h"
 #include "agent/trace/gaps.h"
 #include "agent/trace/mappings.h"
 #include "wire/slices.h"
@@ -11,7 +12,7 @@
 
 enum { JUMP = 0xe9, LONGEST_INSTRUCTION = 15, CALL_HOOK_BYTES = 5 /* the lea before the call */ };
 
-extern const char __ehdr_start[], __etext[], __bss_start[]; /* the agent's own */
+extern const char __bss_start[]; /* the agent's own */
 
 static struct {
     uintptr_t address;
@@ -23,10 +24,6 @@ static uintptr_t library_start, library_end;
 void code_map_add_agents_library(uintptr_t start, uintptr_t end) {
     library_start = start;
     library_end = end;
-}
-
-bool code_map_is_agent(uintptr_t address) {
-    return address - (uintptr_t)__ehdr_start < (uintptr_t)(__etext - __ehdr_start);
 }
 
 void code_map_keep_original(uintptr_t address) {
@@ -59,7 +56,7 @@ static void undo_edit(struct code_view *view, uintptr_t start, const struct isla
         edit->moved_entry ? jump_target((uint8_t *)island->start + edit->moved_entry) : 0;
     uint8_t jump[PLAN_JUMP_BYTES] = {JUMP};
     memcpy(jump + 1, &(uintptr_t){replacement - address - sizeof jump}, sizeof(int32_t));
-    overlay(view, start, address, code_map_is_agent(replacement) ? jump : edit->expected,
+    overlay(view, start, address, self_holds_code(replacement) ? jump : edit->expected,
             sizeof jump);
 }
 
@@ -150,8 +147,8 @@ bool code_map_is_agents_import(uintptr_t address) {
         uintptr_t pointer = pointer_of_stub(address, &own);
         return pointer && peek_word(&own, pointer) - library_start >= library_end - library_start;
     }
-    struct peek peek = {.known_low = (uintptr_t)__ehdr_start, .known_high = (uintptr_t)__etext};
-    uintptr_t pointer = code_map_is_agent(address) ? pointer_of_stub(address, &peek) : 0;
+    struct peek peek = {.known_low = self_start(), .known_high = (uintptr_t)__etext};
+    uintptr_t pointer = self_holds_code(address) ? pointer_of_stub(address, &peek) : 0;
     return pointer > (uintptr_t)__etext && pointer < (uintptr_t)__bss_start;
 }
 
@@ -167,7 +164,7 @@ bool code_map_is_stub(uintptr_t from, uintptr_t to) {
     struct code_mapping mapping = mappings_find(to, false);
     struct peek peek = {.known_low = mapping.start, .known_high = mapping.end};
     uintptr_t end = mapping.is_fixed && is_in_object(to) ? end_of_stub(to, &peek) : 0;
-    if (!end || pointer_of_stub(to, &peek) == end || code_map_is_agent(from) ||
+    if (!end || pointer_of_stub(to, &peek) == end || self_holds_code(from) ||
         code_map_is_agents_import(to))
         return false;
     struct extent holder = function_before(to);

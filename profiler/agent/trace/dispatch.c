@@ -2,6 +2,7 @@
 
 #include "agent/safe/hooks/hook.h"
 #include "agent/safe/hooks/markers.h"
+#include "agent/safe/self.h"
 #include "agent/safe/signal_view.h"
 #include "agent/trace/capture.h"
 #include "agent/trace/code_map.h"
@@ -173,7 +174,7 @@ static void count_arrival(struct cache *cache, struct fragment *block) {
     if (cache->awaited_call)
         counting_begin_call(cache, cache->awaited_call, block);
     cache->awaited_call = 0;
-    cache->was_called &= code_map_is_agent(block->pc);
+    cache->was_called &= self_holds_code(block->pc);
 }
 
 static void admit_delay(void) {

@@ -1,5 +1,6 @@
 #include "agent/trace/linkage.h"
 
+#include "agent/safe/self.h"
 #include "agent/trace/code_map.h"
 #include "agent/trace/counting.h"
 #include "agent/trace/links.h"
@@ -28,7 +29,7 @@ bool linkage_is_binding_jump(struct cache *cache, const struct exit *exit) {
 uint32_t linkage_follow_binding(struct cache *cache, struct exit *exit, struct fragment *block) {
     struct binding *binding = &cache->binding;
     const struct fragment *caller = exit->from->caller ?: binding->caller;
-    uint32_t call = code_map_is_agent(block->pc) ? 0 : counting_define_call(cache, caller, block);
+    uint32_t call = self_holds_code(block->pc) ? 0 : counting_define_call(cache, caller, block);
     if (!exit->from->caller)
         counting_end_call(cache, binding->call);
     *binding = (struct binding){exit->from->caller, cache->machine.registers[RSP], call};

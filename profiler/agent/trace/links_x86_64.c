@@ -1,5 +1,6 @@
 #include "agent/trace/links.h"
 
+#include "agent/safe/self.h"
 #include "agent/trace/code_map.h"
 #include "agent/trace/counting.h"
 #include "agent/trace/emit_x86_64.h"
@@ -170,7 +171,7 @@ static void emit_check(struct cache *cache, struct fragment *landing) {
 }
 
 static bool is_call(const struct exit *exit, const struct fragment *block) {
-    return exit->from->word && !code_map_is_agent(block->pc) &&
+    return exit->from->word && !self_holds_code(block->pc) &&
            (exit->kind == EXIT_CALL ||
             (exit->kind == EXIT_JUMP && code_map_is_tail_call(exit->from->pc, block->pc)));
 }

@@ -1,6 +1,7 @@
 #include "agent/trace/relay.h"
 
 #include "agent/safe/hooks/hook.h"
+#include "agent/safe/self.h"
 #include "agent/trace/backlog.h"
 #include "agent/trace/code_map.h"
 #include "agent/trace/dispatch.h"
@@ -216,7 +217,7 @@ uintptr_t relay_signal(int number, siginfo_t *info, ucontext_t *context) {
     if (cache && number == SIGTRAP && info->si_code == TRAP_TRACE && absorb_step(cache, context))
         return 0;
     bool is_inside = relay_is_inside(cache, context);
-    if (!is_inside && (!cache || hook_is_muted || code_map_is_agent(pc) || !dispatch_wants(cache)))
+    if (!is_inside && (!cache || hook_is_muted || self_holds_code(pc) || !dispatch_wants(cache)))
         return take_handler(cache, number, info);
 
     uint64_t mask = take_over_mask(cache, number, context);

@@ -1,6 +1,7 @@
 #include "agent/trace/trace.h"
 
 #include "agent/safe/hooks/hook.h"
+#include "agent/safe/self.h"
 #include "agent/trace/code_map.h"
 #include "agent/trace/counting.h"
 #include "agent/trace/dispatch.h"
@@ -83,7 +84,7 @@ void trace_on_tick(ucontext_t *context) {
             relay_interrupt(cache, context);
         return;
     }
-    if (!dispatch_wants(cache) || code_map_is_agent((uintptr_t)*pc) ||
+    if (!dispatch_wants(cache) || self_holds_code((uintptr_t)*pc) ||
         code_map_is_island((uintptr_t)*pc) || !(cache = current_cache = cache ?: cache_acquire()))
         return;
     cache->machine.inside = true;

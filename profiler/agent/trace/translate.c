@@ -3,6 +3,7 @@
 #include "agent/patch.h"
 #include "agent/runtime.h"
 #include "agent/safe/jit_watch.h"
+#include "agent/safe/self.h"
 #include "agent/trace/block_x86_64.h"
 #include "agent/trace/gaps.h"
 #include "agent/trace/links.h"
@@ -16,13 +17,13 @@ static struct block block;
 /* Where the program believes an instruction to be, or 0 if it is the agent's: in the agent, or a
  * jump that the agent has planted. */
 static uintptr_t programs_address(const struct step *step) {
-    if (code_map_is_agent(step->address))
+    if (self_holds_code(step->address))
         return patch_origin(step->address);
     uintptr_t target = step->target;
     if (step->relative_at && step->pointee == step->address + step->length &&
         step->flow == FLOW_JUMP)
         memcpy(&target, step->bytes + step->length, sizeof target);
-    return step->flow == FLOW_JUMP && code_map_is_agent(target) ? 0 : step->address;
+    return step->flow == FLOW_JUMP && self_holds_code(target) ? 0 : step->address;
 }
 
 static bool must_run_in_place(const struct step *step) {
