@@ -35,6 +35,8 @@ def growth(folder: str, title: str, work: Callable[[int], list[str]], size: int)
     print(f"{title}: {seconds:.1f} times the time of a tenth, {memory:.1f} times its memory "
           f"(limits 12), {large[1] / 1024:.0f} MiB; {len(report['processes'])} processes, "
           f"{threads} threads, {report['lost']} samples lost")
+    for warning in report["warnings"]:
+        print(f"  but it has a warning: {warning}")
     return seconds <= 12 and memory <= 12 and not report["lost"] and not report["warnings"]
 
 

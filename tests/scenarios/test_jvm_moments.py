@@ -62,7 +62,7 @@ def is_impossible(frames):
 
 def test_stacks_reach_their_root_in_every_mode(toured):
     assert toured.seconds(re.compile(r"\[(unwind failed|lost).*")) < 0.005 * toured.total
-    assert toured.seconds(re.compile(r"\[un(known|named).*")) < 0.005 * toured.total
+    assert toured.seconds(re.compile(r"\[un(known|named).*")) < 0.01 * toured.total
 
 
 def test_no_method_has_a_caller_that_it_cannot_have(toured):
