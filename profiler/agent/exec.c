@@ -46,14 +46,39 @@ void exec_send_command(enum record_kind kind, const void *body, size_t body_size
     session_send_parts(kind, 0, parts, count);
 }
 
+static bool text_is_readable(struct peek *peek, const char *text) {
+    for (size_t rest; peek_readable(peek, (uintptr_t)text, 1); text += rest)
+        if (memchr(text, '\0', rest = PAGE_BYTES - (uintptr_t)text % PAGE_BYTES))
+            return true;
+    return false;
+}
+
+static bool texts_are_readable(struct peek *peek, char *const texts[]) {
+    for (; texts; texts++) {
+        if (!peek_readable(peek, (uintptr_t)texts, sizeof *texts))
+            return false;
+        if (!*texts)
+            break;
+        if (!text_is_readable(peek, *texts))
+            return false;
+    }
+    return true;
+}
+
+/* A wild pointer, or a list that lacks its NULL, is left for the kernel to refuse. The lists are
+ * long, so they are checked only once there is a program. */
 static enum launch_obstacle find_obstacle(const struct call *call) {
-    struct launch_ticket ticket;
+    struct peek peek = {0};
+    if (!text_is_readable(&peek, call->path))
+        return LAUNCH_NO_PROGRAM;
     enum launch_obstacle obstacle = launch_inspect(call->directory, call->path, session.agent_path);
-    if (obstacle != LAUNCH_NO_PROGRAM && launch_find_ticket(call->environment, &ticket) &&
-        ticket.cookie != session.ticket.cookie)
+    if (obstacle == LAUNCH_NO_PROGRAM || !texts_are_readable(&peek, call->arguments) ||
+        !texts_are_readable(&peek, call->environment))
+        return LAUNCH_NO_PROGRAM;
+    struct launch_ticket ticket;
+    if (launch_find_ticket(call->environment, &ticket) && ticket.cookie != session.ticket.cookie)
         return LAUNCH_OTHER_STRATA;
-    if (obstacle != LAUNCH_NO_PROGRAM && session.debugged_pid &&
-        session.debugged_pid == system_call(SYS_getpid))
+    if (session.debugged_pid && session.debugged_pid == system_call(SYS_getpid))
         return LAUNCH_DEBUGGED;
     return obstacle == LAUNCH_CLEAR && !limits_leave_room() ? LAUNCH_CRAMPED : obstacle;
 }
@@ -93,29 +118,8 @@ static long announce_and_execute(const struct call *call, enum launch_obstacle o
     return result;
 }
 
-static bool text_is_readable(struct peek *peek, const char *text) {
-    for (size_t rest; peek_readable(peek, (uintptr_t)text, 1); text += rest)
-        if (memchr(text, '\0', rest = PAGE_BYTES - (uintptr_t)text % PAGE_BYTES))
-            return true;
-    return false;
-}
-
-static bool texts_are_readable(struct peek *peek, char *const texts[]) {
-    for (; texts && peek_readable(peek, (uintptr_t)texts, sizeof *texts) && *texts; texts++)
-        if (!text_is_readable(peek, *texts))
-            return false;
-    return !texts || peek_readable(peek, (uintptr_t)texts, sizeof *texts);
-}
-
-/* A list that lacks its NULL gets EFAULT from the kernel, where it would crash the agent. */
-static bool is_readable(const struct call *call) {
-    struct peek peek = {0};
-    return text_is_readable(&peek, call->path) && texts_are_readable(&peek, call->arguments) &&
-           texts_are_readable(&peek, call->environment);
-}
-
 static long follow(const struct call *call) {
-    if (!session.ring || session.sandboxed || !is_readable(call))
+    if (!session.ring || session.sandboxed)
         return execute(call, call->environment);
     enum launch_obstacle obstacle = find_obstacle(call);
     if (obstacle == LAUNCH_NO_PROGRAM) /* as for most of a search through PATH */
