@@ -148,4 +148,5 @@ static void release(void *state) {
     tdestroy(((struct jitdump *)state)->waiting, free);
 }
 
-const struct jitmap_syntax jitmap_jitdump_syntax = {sizeof(struct jitdump), parse, NULL, release};
+const struct jitmap_syntax jitmap_jitdump_syntax = {sizeof(struct jitdump), parse, NULL, release,
+                                                    .has_lines = false};

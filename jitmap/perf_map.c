@@ -97,4 +97,5 @@ static void release(void *state) {
     free(((struct perf_map *)state)->entries);
 }
 
-const struct jitmap_syntax jitmap_perf_map_syntax = {sizeof(struct perf_map), parse, date, release};
+const struct jitmap_syntax jitmap_perf_map_syntax = {sizeof(struct perf_map), parse, date, release,
+                                                     .has_lines = true};

@@ -96,8 +96,7 @@ int jitmap_reader_advance(struct jitmap_reader *reader, uint64_t end, uint64_t t
 
 int jitmap_reader_finish(struct jitmap_reader *reader) {
     int status = jitmap_reader_advance(reader, UINT64_MAX, UINT64_MAX);
-    if (status || reader->parser.gave_up || !reader->buffered ||
-        reader->syntax != &jitmap_perf_map_syntax)
+    if (status || reader->parser.gave_up || !reader->buffered || !reader->syntax->has_lines)
         return status;
     if (!make_room(reader))
         return -ENOMEM;

@@ -24,6 +24,8 @@ struct jitmap_syntax {
     void (*date)(struct jitmap_parser *parser, uint64_t end, uint64_t time);
 
     void (*release)(void *state);
+
+    bool has_lines; /* so a newline completes an entry that lacks its end */
 };
 
 extern const struct jitmap_syntax jitmap_perf_map_syntax, jitmap_jitdump_syntax;
