@@ -172,8 +172,7 @@ const struct line_row *line_table_find(const struct line_table *table, uint64_t 
     if (!sequence)
         return NULL;
     size_t first = table->first_rows.items[sequence->value];
-    size_t later = table->first_rows.items[sequence->value + 1] - first - 1;
-    return &table->rows
-                .items[first + COUNT_LEADING(i, later,
-                                             table->rows.items[first + 1 + i].address <= address)];
+    size_t count = table->first_rows.items[sequence->value + 1] - first;
+    const struct line_row *rows = table->rows.items + first; /* the first begins the sequence */
+    return &rows[COUNT_LEADING(i, count, rows[i].address <= address) - 1];
 }
